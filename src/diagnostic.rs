@@ -26,6 +26,17 @@ impl Error {
         self.0.strip_prefix("error: ").unwrap_or(&self.0)
     }
 
+    /// The first line of the cause, and the file that it points at with its `:LINE:COLUMN`.
+    pub(crate) fn in_brief(&self) -> (&str, Option<(&str, &str)>) {
+        // A file's name may hold a line break, so the place ends where the gutter starts.
+        let place =
+            self.0.split_once(" --> ").and_then(|(_, rest)| Some(rest.split_once(" |\n")?.0.trim_end()));
+        (
+            self.cause().lines().next().unwrap_or(""),
+            place.and_then(|place| Some(place.split_at(place.rmatch_indices(':').nth(1)?.0))),
+        )
+    }
+
     pub(crate) fn in_file(path: &Path, cause: impl fmt::Display) -> Self {
         Error::new(format_args!("{}: {cause}", path.display()))
     }
@@ -223,6 +234,10 @@ impl Sources {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|source| source.name.as_str())
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|source| source.text.as_str())
     }
 
     pub fn line_of(&self, span: Span) -> usize {

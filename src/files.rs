@@ -11,7 +11,10 @@ use tempfile::TempPath;
 use crate::diagnostic::{Error, Problem, Result, Source};
 
 /// Places in a text are kept in 32 bits.
-const MAX_FILE_BYTES: u64 = 2 << 30;
+pub(crate) const MAX_FILE_BYTES: u64 = 2 << 30;
+
+/// Starts the name of an output that is not finished.
+pub(crate) const STAGED_PREFIX: &str = ".taclog-staged";
 
 impl Source {
     /// Reads a file of UTF-8, or of UTF-16 with a byte order mark.
@@ -92,7 +95,7 @@ impl Outputs {
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         let folder = target.parent().unwrap_or(Path::new("."));
-        let temporary = builder.prefix(".taclog").tempfile_in(folder).map_err(failed)?.into_temp_path();
+        let temporary = builder.prefix(STAGED_PREFIX).tempfile_in(folder).map_err(failed)?.into_temp_path();
         let mut staged = self.staged.lock().expect("no writer panics");
         if staged.iter().any(|(_, other)| *other == target) {
             return Err(Error::in_file(path, "two outputs would be written to this file"));

@@ -6,13 +6,16 @@
 #![doc = include_str!("../docs/library.md")]
 
 pub mod analysis;
+pub mod batch;
 pub mod datalog;
 mod diagnostic;
 pub mod facts;
 mod files;
 pub mod frontend;
 pub mod ir;
+mod memory;
 pub mod report;
 
 pub use diagnostic::{Error, Result, Source};
 pub use files::Outputs;
+pub use memory::Memory;

@@ -1,6 +1,6 @@
 //! Times taclog beside its peers, as whole processes, and checks that all print the same sizes.
 //!
-//! `cargo bench -- [--ten] [WORKLOAD…]`. `--ten` adds ten copies of the facts. The workloads on SQLite need
+//! `cargo bench --bench engine -- [--ten] [WORKLOAD…]`. `--ten` adds ten copies of the facts. The workloads on SQLite need
 //! `clang`, or the compiler that `CLANG` names.
 
 mod by_hand;

@@ -63,6 +63,8 @@ pub struct Analyzer {
     own_facts: Option<PathBuf>,
     every_statement: bool,
     engine: Engine,
+    /// The options that can change an answer, besides the rules and the outputs.
+    pub(crate) manner: String,
 }
 
 /// How one program is analyzed.
@@ -72,6 +74,8 @@ pub struct Focus<'a> {
     pub function: Option<&'a str>,
     /// Whether to keep the facts that it takes to show the program beside the answers.
     pub keeps_listing: bool,
+    /// Whether to keep all facts.
+    pub keeps_all_facts: bool,
     /// Made for [`Analyzer::rules`].
     pub monitor: Option<&'a Monitor<'a>>,
 }
@@ -116,6 +120,10 @@ impl Analyzer {
             own_facts,
             every_statement: request.every_statement,
             engine: request.engine,
+            manner: format!(
+                "{:?}",
+                (request.every_statement, request.engine, &request.options.macros, request.options.legacy)
+            ),
         })
     }
 
@@ -139,12 +147,13 @@ impl Analyzer {
 
     /// The user's rule files, and those that their `.input`s read.
     pub fn input_files(&self) -> Vec<PathBuf> {
+        self.fact_files().into_iter().chain(self.rules.source_files().map(Path::to_owned)).collect()
+    }
+
+    pub(crate) fn fact_files(&self) -> Vec<PathBuf> {
         let from_files =
             self.rules.inputs().filter(|&(relation, input)| self.fact_for(relation, input).is_none());
-        from_files
-            .filter_map(|(_, input)| input.path_in(self.own_facts()))
-            .chain(self.rules.source_files().map(Path::to_owned))
-            .collect()
+        from_files.filter_map(|(_, input)| input.path_in(self.own_facts())).collect()
     }
 
     /// Analyzes one program.
@@ -160,7 +169,10 @@ impl Analyzer {
             Fact::Allocation,
             Fact::SourceVariable,
         ];
-        let facts = Fact::ALWAYS.into_iter().chain(listing.into_iter().filter(|_| focus.keeps_listing));
+        let facts = Fact::ALWAYS
+            .into_iter()
+            .chain(listing.into_iter().filter(|_| focus.keeps_listing))
+            .chain(Fact::iter().filter(|_| focus.keeps_all_facts));
         let mut wanted: Vec<_> =
             facts.map(|fact| fact.relation(rules)).chain(self.outputs.iter().copied()).collect();
         let own: Vec<_> =

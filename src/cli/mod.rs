@@ -1,9 +1,11 @@
 //! The command line. Each subcommand has a file that parses its options, calls the library and prints.
 
 mod analyze;
+mod batch;
 mod check;
 mod compile;
 mod facts;
+mod request;
 mod rule_options;
 mod rules;
 mod run;
@@ -29,7 +31,7 @@ const STACK_BYTES: usize = 64 << 20;
 struct Arguments {
     #[command(subcommand)]
     command: Command,
-    /// How many threads to use [default: one for each core]
+    /// How many threads, or workers of a batch, to use [default: one for each core]
     #[arg(short, long, global = true, value_name = "N", value_parser = thread_count)]
     jobs: Option<usize>,
 }
@@ -38,6 +40,10 @@ struct Arguments {
 enum Command {
     /// Run analyses on a program
     Analyze(analyze::Options),
+    /// Run analyses on a corpus, each file a program of its own
+    Batch(batch::Options),
+    /// Write the files of a batch from its shards
+    Merge(batch::MergeOptions),
     /// Export a program's facts
     Facts(facts::Options),
     /// Run any Datalog program, with Soufflé's options and file formats
@@ -88,13 +94,17 @@ fn thread_count(text: &str) -> Result<usize, String> {
 
 pub fn main() -> ExitCode {
     let Arguments { command, jobs } = Arguments::parse();
-    let threads =
-        rayon::ThreadPoolBuilder::new().num_threads(jobs.unwrap_or(0)).stack_size(STACK_BYTES).build();
+    // The cores of a batch go to its workers, one each.
+    let count =
+        if matches!(&command, Command::Batch(options) if options.worker) { 1 } else { jobs.unwrap_or(0) };
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES).build();
     let outcome = threads
         .map_err(|cause| Error::new(format_args!("cannot start threads: {cause}")))
         .and_then(|threads| {
             threads.install(|| match command {
                 Command::Analyze(options) => analyze::run(options),
+                Command::Batch(options) => batch::run(options, jobs),
+                Command::Merge(options) => batch::merge(options),
                 Command::Facts(options) => facts::run(options),
                 Command::Run(options) => run::run(options),
                 Command::Check(options) => check::run(options),

@@ -40,6 +40,10 @@ impl RuleOptions {
         Options { functors: Some(functors), ..self.for_checking() }
     }
 
+    pub fn library_files(&self) -> Vec<PathBuf> {
+        self.for_running().functors.map(|functors| functors.library_files()).unwrap_or_default()
+    }
+
     pub fn warn(&self, warnings: impl IntoIterator<Item = String>) {
         warnings
             .into_iter()

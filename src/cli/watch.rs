@@ -7,9 +7,8 @@ use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
 use indicatif::{ProgressBar, ProgressStyle};
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
-use taclog::Error;
 use taclog::datalog::Monitor;
+use taclog::{Error, Memory};
 
 const INTERVAL: Duration = Duration::from_millis(20);
 
@@ -21,10 +20,10 @@ const PATIENCE: Duration = Duration::from_millis(200);
 pub struct Limits {
     /// Stop after so many seconds
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
     /// Stop at so much memory: MiB, or with a unit as in 8GiB [default: 80% of what the machine or its cgroup has]
     #[arg(long, value_name = "SIZE", value_parser = size)]
-    max_memory: Option<u64>,
+    pub max_memory: Option<u64>,
     #[arg(skip = Instant::now())]
     start: Instant,
 }
@@ -65,14 +64,14 @@ pub fn watch<T>(monitor: Option<&Monitor>, limits: Limits, job: impl FnOnce(&Wat
         (&Watch { is_writing: Mutex::new(false) }, mpsc::channel::<()>(), limits.start);
     std::thread::scope(|scope| {
         scope.spawn(move || {
-            let (mut memory, mut line) = (None, None);
+            let (mut memory, mut most, mut line) = (None, limits.max_memory, None);
             while ended.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 let is_writing = watch.is_writing.lock().expect("the job does not panic with it");
-                let memory = memory.get_or_insert_with(|| Memory::new(limits.max_memory));
+                let memory = memory.get_or_insert_with(Memory::new);
                 let timeout = limits.timeout.filter(|&timeout| start.elapsed() > timeout);
                 let breach = timeout
                     .map(|timeout| format!("stopped at the `--timeout` of {} s", timeout.as_secs_f64()))
-                    .or_else(|| memory.as_mut()?.breach());
+                    .or_else(|| memory_breach(memory.as_mut()?, &mut most));
                 if let Some(cause) = breach.filter(|_| !*is_writing) {
                     line.iter().for_each(ProgressBar::finish_and_clear);
                     super::tell(monitor.map_or_else(|| Error::new(&cause), |monitor| monitor.blame(&cause)));
@@ -99,42 +98,9 @@ fn spinner() -> ProgressBar {
     )
 }
 
-struct Memory {
-    system: System,
-    limit: Option<u64>,
-}
-
-impl Memory {
-    /// `None` on a system that does not tell.
-    fn new(limit: Option<u64>) -> Option<Memory> {
-        let mut memory = Memory { system: System::new().ok()?, limit };
-        if limit.is_none() {
-            memory.system.refresh_memory();
-            let own_group = memory.process().and_then(sysinfo::Process::cgroup_limits);
-            let groups =
-                own_group.into_iter().chain(memory.system.cgroup_limits()).map(|group| group.total_memory);
-            memory.limit = groups
-                .chain([memory.system.total_memory()])
-                .filter(|&total| total > 0)
-                .min()
-                .map(|total| total / 10 * 8);
-        }
-        Some(memory)
-    }
-
-    fn process(&mut self) -> Option<&sysinfo::Process> {
-        let own = sysinfo::get_current_pid().ok()?;
-        self.system.refresh_processes_specifics(
-            ProcessesToUpdate::Some(&[own]),
-            false,
-            ProcessRefreshKind::nothing().with_memory().without_tasks(),
-        );
-        self.system.process(own)
-    }
-
-    fn breach(&mut self) -> Option<String> {
-        let limit = self.limit?;
-        (self.process()?.memory() > limit)
-            .then(|| format!("stopped at the `--max-memory` of {}", ByteSize(limit)))
-    }
+/// Gives a cause if more is in use than the limit, which is worked out when first needed.
+fn memory_breach(memory: &mut Memory, limit: &mut Option<u64>) -> Option<String> {
+    *limit = limit.or_else(|| memory.default_limit());
+    let limit = (*limit)?;
+    (memory.in_use()? > limit).then(|| format!("stopped at the `--max-memory` of {}", ByteSize(limit)))
 }

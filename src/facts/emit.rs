@@ -115,7 +115,7 @@ pub fn program(program: &Program, symbols: &mut Symbols, tables: &mut Tables) ->
 }
 
 /// The same file, spelled so that no spreadsheet takes it for a formula and no line is broken.
-fn inert_path(path: &str) -> String {
+pub(crate) fn inert_path(path: &str) -> String {
     match () {
         _ if path.contains(char::is_control) => quote(path.as_bytes()),
         _ if path.starts_with(['=', '+', '-', '@']) => format!("./{path}"),

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use strum::IntoEnumIterator;
 
+pub(crate) use emit::inert_path;
 pub use export::{ExportFormat, export};
 
 use crate::datalog::program::Layer;

@@ -23,6 +23,15 @@ pub enum Language {
 }
 
 impl Language {
+    /// That which a file's extension names.
+    pub fn of(path: &Path) -> Option<Language> {
+        match path.extension()?.to_str()?.to_lowercase().as_str() {
+            "tac" => Some(Language::Tac),
+            "ll" | "bc" => Some(Language::Llvm),
+            _ => None,
+        }
+    }
+
     /// Lowers a program that is given as text.
     pub fn lower(self, source: &Source) -> Result<Program> {
         let lowered = match self {
@@ -41,15 +50,13 @@ pub fn read(paths: &[PathBuf], language: Option<Language>) -> Result<Program> {
 
 fn read_one(path: &Path, language: Option<Language>) -> Result<Program> {
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    match (language, extension.as_str()) {
+    match (language.or(Language::of(path)), extension.as_str()) {
         _ if path.is_dir() => Err(Error::in_file(
             path,
             "this is a folder; only `analyze` takes one, of facts, as its only input",
         )),
-        (None | Some(Language::Llvm), "bc") => Language::Llvm.lower(&llvm::disassemble(path)?),
+        (Some(Language::Llvm), "bc") => Language::Llvm.lower(&llvm::disassemble(path)?),
         (Some(language), _) => language.lower(&Source::read(path)?),
-        (None, "tac") => Language::Tac.lower(&Source::read(path)?),
-        (None, "ll") => Language::Llvm.lower(&Source::read(path)?),
         (None, "c" | "cc" | "cpp" | "i") => {
             Err(Error::in_file(path, "compile this to LLVM IR first: clang -g -S -emit-llvm"))
         }

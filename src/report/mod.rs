@@ -13,7 +13,9 @@ use std::io::{self, Write};
 use tabwriter::TabWriter;
 
 pub use census::Census;
+pub(crate) use census::counted;
 pub use reference::reference;
+pub(crate) use tables::printable;
 pub use tables::{catalog, sizes};
 
 use self::listing::View;

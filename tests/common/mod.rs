@@ -1,6 +1,8 @@
 //! What the test binaries share: running `taclog`, and analyzing a text in process.
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+pub mod corpus;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -28,7 +30,7 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
 pub fn contents(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     let read =
         |path: PathBuf| (path.file_name().unwrap().to_string_lossy().into_owned(), fs::read(&path).unwrap());
-    files_in(folder).into_iter().map(read).collect()
+    files_in(folder).into_iter().filter(|path| path.is_file()).map(read).collect()
 }
 
 pub fn assert_same_files(left: &Path, right: &Path) {

@@ -6,9 +6,10 @@ mod opt;
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use common::{
-    Folder, assert_contains, assert_reads_back, assert_same_files, crate_folder, files_in, project,
+    Folder, assert_contains, assert_reads_back, assert_same_files, corpus, crate_folder, files_in, project,
 };
 use itertools::iproduct;
 
@@ -78,25 +79,47 @@ fn sqlite_optimized() {
     assert_reads_back(&folder, "module.ll");
 }
 
+/// Compiles the C files of a folder into another, and gives the names of their IR.
+fn compile_all(folder: &Folder, sources: &Path, into: &str) -> Vec<String> {
+    fs::create_dir_all(folder.path(into)).unwrap();
+    let compile = |source: PathBuf| {
+        let module = format!("{into}/{}.ll", source.file_stem().unwrap().display());
+        let options = format!("{NAMED} -w -DHAVE_UNISTD_H -S -emit-llvm -o {module}");
+        assert!(folder.command("clang-19", &options).arg(source).status().unwrap().success());
+        module
+    };
+    files_in(sources)
+        .into_iter()
+        .filter(|path| path.extension().is_some_and(|end| end == "c"))
+        .map(compile)
+        .collect()
+}
+
+fn lua_sources() -> PathBuf {
+    let versions = files_in(&crate_folder("lua-src", "551.1.1"));
+    versions
+        .into_iter()
+        .find(|path| path.file_name().unwrap().to_string_lossy().starts_with("lua-5.4"))
+        .unwrap()
+}
+
+#[test]
+fn a_batch_of_lua_zlib_and_odd_files_has_the_rows_of_analyze() {
+    let folder = Folder::new();
+    let mut expected = corpus::mixed(&folder, 2000);
+    for (sources, into) in
+        [(lua_sources(), "corpus/lua"), (crate_folder("libz-sys", "1.1.33").join("src/zlib"), "corpus/zlib")]
+    {
+        expected.extend(compile_all(&folder, &sources, into).into_iter().map(|name| (name, "ok")));
+    }
+    assert!(expected.len() > 2050);
+    corpus::assert_batch_is_right(&folder, &expected);
+}
+
 #[test]
 fn ascent_agrees_on_lua() {
-    let (folder, mut modules) = (Folder::new(), String::new());
-    let sources = files_in(&crate_folder("lua-src", "551.1.1"))
-        .into_iter()
-        .find(|path| path.file_name().unwrap().to_string_lossy().starts_with("lua-5.4"));
-    for source in
-        files_in(&sources.unwrap()).iter().filter(|path| path.extension().is_some_and(|end| end == "c"))
-    {
-        assert!(
-            folder
-                .command("clang-19", &format!("{NAMED} -S -emit-llvm"))
-                .arg(source)
-                .status()
-                .unwrap()
-                .success()
-        );
-        modules += &format!(" {}.ll", source.file_stem().unwrap().display());
-    }
+    let folder = Folder::new();
+    let modules = compile_all(&folder, &lua_sources(), "lua").join(" ");
     for engine in ["taclog", "ascent"] {
         folder.taclog(&format!("analyze {modules} --engine {engine} -o {engine}"));
     }

@@ -3,6 +3,8 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+#[cfg(unix)]
+mod batch;
 mod commands;
 mod compile;
 mod dataflow;

@@ -2,7 +2,7 @@
 //! `uint32_t`, `float` and `const char *`.
 #![allow(unsafe_code, reason = "foreign code can only be trusted to match its declaration")]
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString, OsString, c_char};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -25,19 +25,33 @@ static TURN: Mutex<()> = Mutex::new(());
 
 pub struct Libraries(Result<Vec<Arc<Library>>, String>);
 
-impl Libraries {
-    pub fn open(functors: &Functors) -> Libraries {
+impl Functors {
+    /// Each library's file name, and where it is found.
+    fn search(&self) -> Vec<(OsString, Option<PathBuf>)> {
         let (default_name, default_folder) = (["functors".to_owned()], [PathBuf::from(".")]);
-        let names = if functors.libraries.is_empty() { &default_name[..] } else { &functors.libraries };
+        let names = if self.libraries.is_empty() { &default_name[..] } else { &self.libraries };
         let folders =
-            if functors.library_folders.is_empty() { &default_folder[..] } else { &functors.library_folders };
-        let open = |name: &String| {
-            let file = libloading::library_filename(name);
-            let Some(path) = folders
+            if self.library_folders.is_empty() { &default_folder[..] } else { &self.library_folders };
+        let find = |file: OsString| {
+            let path = folders
                 .iter()
                 .map(|folder| Path::new(".").join(folder).join(&file))
-                .find(|path| path.exists())
-            else {
+                .find(|path| path.exists());
+            (file, path)
+        };
+        names.iter().map(libloading::library_filename).map(find).collect()
+    }
+
+    /// The libraries that exist.
+    pub fn library_files(&self) -> Vec<PathBuf> {
+        self.search().into_iter().filter_map(|(_, path)| path).collect()
+    }
+}
+
+impl Libraries {
+    pub fn open(functors: &Functors) -> Libraries {
+        let open = |(file, path): (OsString, Option<PathBuf>)| {
+            let Some(path) = path else {
                 return Err(format!(
                     "there is no {}; `-l NAME` names a library, and `-L DIR` its folder",
                     file.display()
@@ -51,7 +65,7 @@ impl Libraries {
                 format!("cannot load {}: {detail}", path.display())
             })
         };
-        Libraries(names.iter().map(open).collect())
+        Libraries(functors.search().into_iter().map(open).collect())
     }
 
     pub fn function(&self, external: &External) -> Result<Code, String> {

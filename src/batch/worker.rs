@@ -1,0 +1,192 @@
+//! A worker process: checks the rules once, then analyzes each input that its driver names, and saves the
+//! result. It ends itself at a limit, and as soon as the driver is gone.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
+
+use bytesize::ByteSize;
+use serde::{Deserialize, Serialize};
+
+use super::Job;
+use super::plan::{Settings, TableKind};
+use super::record::{Limits, Record, Status};
+use crate::analysis::{Answers, Focus};
+use crate::datalog::Monitor;
+use crate::datalog::io::{Format, Listing};
+use crate::diagnostic::{Error, Result};
+use crate::facts::{self, Fact, Subject};
+use crate::memory::Memory;
+
+/// Tells a reply from what a functor or a panic prints.
+pub const MARK: &str = "\u{1}taclog ";
+
+const INTERVAL: Duration = Duration::from_millis(10);
+
+#[derive(Serialize, Deserialize)]
+pub struct Request {
+    pub input: OsString,
+    pub result: OsString,
+    pub scratch: OsString,
+    pub limits: Limits,
+    pub run: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Reply {
+    Ready(Settings),
+    Saved(Record),
+    /// It is the driver's to save.
+    Failed(Record),
+    /// The fault is not the input's, and the run must end.
+    Fatal(String),
+}
+
+fn reply(reply: &Reply) {
+    let line = format!("\n{MARK}{}\n", serde_json::to_string(reply).expect("it has only text and numbers"));
+    _ = io::stdout().write_all(line.as_bytes());
+}
+
+/// The input that is being analyzed.
+struct Current<'j> {
+    start: Instant,
+    limits: Limits,
+    monitor: Arc<Monitor<'j>>,
+}
+
+impl Job {
+    /// Is a worker of [`Job::run`], over standard input and output. It ends the process.
+    pub fn serve(&self) -> ! {
+        reply(&self.settings().map_or_else(|error| Reply::Fatal(error.cause().into()), Reply::Ready));
+        let (current, (sender, requests)) = (&Mutex::new(None), mpsc::channel::<Request>());
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                let lines = io::stdin().lock().lines().map_while(Result::ok);
+                lines
+                    .map_while(|line| serde_json::from_str(&line).ok())
+                    .for_each(|request| _ = sender.send(request));
+                std::process::exit(0)
+            });
+            scope.spawn(|| self.watch(current));
+            // A panic would else wait for the threads above.
+            let answer_all = || requests.iter().for_each(|request| reply(&self.answer(&request, current)));
+            _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(answer_all));
+            std::process::exit(101)
+        })
+    }
+
+    fn watch(&self, current: &Mutex<Option<Current>>) {
+        let mut memory = Memory::new();
+        loop {
+            std::thread::sleep(INTERVAL);
+            let current = current.lock().expect("nothing panics with it");
+            let Some(Current { start, limits, monitor }) =
+                current.as_ref().filter(|current| current.start.elapsed() > INTERVAL)
+            else {
+                continue;
+            };
+            let (seconds, used) = (start.elapsed().as_secs_f64(), memory.as_mut().and_then(Memory::in_use));
+            if let Some((status, cause)) = breach(*limits, seconds, used) {
+                let record = self.failure(status, &monitor.blame(&cause), None);
+                reply(&Reply::Failed(Record { seconds, peak_bytes: Memory::peak().or(used), ..record }));
+                std::process::exit(1);
+            }
+        }
+    }
+
+    fn answer<'j>(&'j self, request: &Request, current: &Mutex<Option<Current<'j>>>) -> Reply {
+        let (start, monitor, path) =
+            (Instant::now(), Arc::new(Monitor::new(self.analyzer.rules())), PathBuf::from(&request.input));
+        Memory::forget_peak();
+        *current.lock().expect("nothing panics with it") =
+            Some(Current { start, limits: request.limits, monitor: monitor.clone() });
+        let focus = Focus {
+            function: self.function.as_deref(),
+            keeps_all_facts: self.with_facts,
+            monitor: Some(&monitor),
+            ..Focus::default()
+        };
+        let answers = Subject::read(std::slice::from_ref(&path), self.language)
+            .and_then(|subject| self.analyzer.run(subject, focus));
+        // A result that is complete is not given up while it is being written.
+        *current.lock().expect("nothing panics with it") = None;
+
+        let measured = |record| Record {
+            seconds: start.elapsed().as_secs_f64(),
+            peak_bytes: Memory::peak(),
+            limits: request.limits,
+            run: request.run,
+            ..record
+        };
+        match (answers, breach(request.limits, start.elapsed().as_secs_f64(), Memory::peak())) {
+            (_, Some((status, cause))) => Reply::Failed(measured(Record::failure(status, cause))),
+            (Err(error), _) => Reply::Failed(measured(self.failure(Status::Error, &error, Some(&path)))),
+            (Ok(answers), _) => self
+                .save(&answers, request, measured)
+                .map_or_else(|error| Reply::Fatal(error.cause().into()), Reply::Saved),
+        }
+    }
+
+    fn save(
+        &self,
+        answers: &Answers,
+        request: &Request,
+        measured: impl Fn(Record) -> Record,
+    ) -> Result<Record> {
+        let (database, format) = (&answers.database, Format { headers: false, ..Format::csv() });
+        let listing = Listing::new(database);
+        Record::save(request.result.as_ref(), request.scratch.as_ref(), |out| {
+            let mut tables = Vec::new();
+            for (id, kind) in self.relations() {
+                let (before, size) = (out.bytes, database.size(id));
+                if kind != TableKind::Size && size > 0 {
+                    listing.write(id, &format, out)?;
+                }
+                tables.push((size, out.bytes - before));
+            }
+            let unmodelled = database.size(Fact::Unmodelled.relation(database.program));
+            let cause = answers.warnings().into_iter().next().unwrap_or_default();
+            Ok(measured(Record {
+                tables,
+                unmodelled,
+                cause,
+                file: facts::inert_path(&request.input.to_string_lossy()),
+                ..Record::default()
+            }))
+        })
+    }
+
+    /// The input's name is left out, since its copies share the record.
+    fn failure(&self, status: Status, error: &Error, input: Option<&Path>) -> Record {
+        let (cause, place) = error.in_brief();
+        let own_start = input.map(|path| format!("{}: ", path.display()));
+        let (cause, place) = match (
+            place,
+            own_start.and_then(|start| error.cause().strip_prefix(&start).map(str::to_owned)),
+        ) {
+            (_, Some(rest)) => (rest.lines().next().unwrap_or("").to_owned(), Some(String::new())),
+            (Some((file, line)), _)
+                if self.analyzer.input_files().iter().any(|own| own == Path::new(file)) =>
+            {
+                (format!("{file}{line}: {cause}"), None)
+            }
+            (place, _) => (cause.to_owned(), place.map(|(_, line)| line.to_owned())),
+        };
+        Record { place, ..Record::failure(status, cause) }
+    }
+}
+
+fn breach(limits: Limits, seconds: f64, bytes: Option<u64>) -> Option<(Status, String)> {
+    let memory = limits
+        .bytes
+        .filter(|&most| bytes > Some(most))
+        .map(|most| (Status::Memory, format!("stopped at the `--max-memory` of {}", ByteSize(most))));
+    memory.or_else(|| {
+        limits
+            .seconds
+            .filter(|&most| seconds > most)
+            .map(|most| (Status::Timeout, format!("stopped at the `--timeout` of {most} s")))
+    })
+}

@@ -1,0 +1,54 @@
+//! The options that say what to compute about a program.
+
+use std::path::PathBuf;
+
+use taclog::analysis::catalog::ANALYSES;
+use taclog::analysis::{Analyzer, Engine, Request};
+use taclog::{Result, Source};
+
+use super::names;
+use super::rule_options::RuleOptions;
+
+#[derive(clap::Args)]
+pub struct RequestOptions {
+    /// The shipped analyses to run [default without -r: all of them]
+    #[arg(short, long = "analysis", value_name = "NAME", value_delimiter = ',', ignore_case = true, value_parser = names(ANALYSES))]
+    analyses: Vec<String>,
+    /// A rule file of your own. It sees all facts and all shipped relations
+    #[arg(short, long = "rules", value_name = "FILE.dl")]
+    rule_files: Vec<PathBuf>,
+    /// The folder that holds the files for the `.input`s of your rules
+    #[arg(short = 'F', long = "fact-dir", value_name = "DIR")]
+    own_facts: Option<PathBuf>,
+    /// Give these relations in place of the outputs
+    #[arg(long, value_name = "RELATION", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Give only the rows about this function
+    #[arg(long, value_name = "NAME")]
+    pub function: Option<String>,
+    /// Give direction, interference and shape at every statement, not only at pointer stores and returns
+    #[arg(long)]
+    every_statement: bool,
+    /// What evaluates the rules
+    #[arg(long, default_value = "taclog", ignore_case = true)]
+    engine: Engine,
+    #[command(flatten)]
+    pub rules: RuleOptions,
+}
+
+impl RequestOptions {
+    /// Checks the rules.
+    pub fn analyzer(&self, shows_warnings: bool) -> Result<Analyzer> {
+        let analyzer = Analyzer::new(Request {
+            analyses: self.analyses.clone(),
+            rule_files: self.rule_files.iter().map(|path| Source::read(path)).collect::<Result<_>>()?,
+            own_facts: self.own_facts.clone(),
+            only: self.only.clone(),
+            every_statement: self.every_statement,
+            engine: self.engine,
+            options: self.rules.for_running(),
+        })?;
+        self.rules.warn(analyzer.rules().warnings().filter(|_| shows_warnings));
+        Ok(analyzer)
+    }
+}
