@@ -104,8 +104,8 @@ fn render(group: Group<'_>) -> String {
 pub(crate) struct LineIndex(Vec<usize>);
 
 impl LineIndex {
-    pub fn new(text: &str) -> Self {
-        let later = memchr::memchr_iter(b'\n', text.as_bytes()).map(|newline| newline + 1);
+    pub fn new(text: impl AsRef<[u8]>) -> Self {
+        let later = memchr::memchr_iter(b'\n', text.as_ref()).map(|newline| newline + 1);
         LineIndex(std::iter::once(0).chain(later).collect())
     }
 

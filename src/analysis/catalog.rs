@@ -23,10 +23,32 @@ macro_rules! rule_files {
 }
 
 /// What `-a` can name.
-pub const ANALYSES: &[RuleFile] = rule_files!["reaching", "liveness", "dominance", "phi", "shape"];
+pub const ANALYSES: &[RuleFile] = rule_files![
+    "reaching",
+    "liveness",
+    "dominance",
+    "phi",
+    "shape",
+    "postdominance",
+    "control-dependence",
+    "loops",
+    "callgraph",
+    "slice",
+    "available",
+    "very-busy",
+    "constants",
+    "values",
+    "points-to",
+    "taint",
+    "checks"
+];
+
+/// What is run when nothing is asked for, and what reports draw as a textbook would.
+pub const DEFAULT: &[RuleFile] = ANALYSES.split_at(5).0;
 
 /// What the analyses build on.
-pub const SUPPORT: &[RuleFile] = rule_files!["flow", "pointers", "library"];
+pub const SUPPORT: &[RuleFile] =
+    rule_files!["flow", "dataflow", "ssa", "expressions", "pointers", "addresses", "calls", "library"];
 
 /// The facts, under the name by which `taclog rules` knows them.
 pub const SCHEMA: RuleFile = RuleFile { name: "facts", text: facts::SCHEMA };
@@ -48,35 +70,52 @@ impl RuleFile {
         self.text.lines().next().unwrap_or("").trim_start_matches("// ")
     }
 
-    fn path(&self) -> String {
+    pub(super) fn path(&self) -> String {
         if *self == SCHEMA { facts::schema().1.name } else { format!("rules/{}.dl", self.name) }
     }
 
-    /// The relations that it declares.
+    /// The relations that it declares, outside components.
     pub fn relations(&self, rules: &Program) -> Vec<RelationId> {
         let path = self.path();
         let is_its = |&id: &RelationId| {
             let relation = &rules.relations[id];
-            relation.layer == Layer::Library && rules.sources.get(relation.span.source).name == path
+            relation.layer == Layer::Library
+                && !relation.name.contains('.')
+                && rules.sources.get(relation.span.source).name == path
         };
         rules.relations.indices().filter(is_its).collect()
     }
 
     /// The relations that it gives as answers, in the order of its `.output`.
     pub fn outputs(&self, rules: &Program) -> Vec<RelationId> {
+        let path = self.path();
         let directed_at = |id: RelationId| {
             rules.relations[id]
                 .outputs
                 .iter()
-                .find(|output| output.layer == Layer::Library)
+                .find(|output| {
+                    output.layer == Layer::Library && rules.sources.get(output.span.source).name == path
+                })
                 .map(|output| (output.span, id))
         };
-        self.relations(rules).into_iter().filter_map(directed_at).sorted().map(|(_, id)| id).collect()
+        rules.relations.indices().filter_map(directed_at).sorted().map(|(_, id)| id).collect()
     }
+}
+
+/// What the default analyses need. Checking no more than these keeps a small job quick.
+pub(super) fn default_files() -> Vec<&'static RuleFile> {
+    const NEEDED: [&str; 6] = ["facts", "flow", "dataflow", "pointers", "library", "postdominance"];
+    all().filter(|file| DEFAULT.contains(file) || NEEDED.contains(&file.name)).collect()
 }
 
 /// Compiles the schema, every shipped file and then the user's.
 pub fn compile(own: Vec<Source>, options: &Options) -> Result<Program> {
-    let shipped = all().map(|file| (Layer::Library, Source::new(file.path(), file.text)));
-    Program::compile_layers(shipped.chain(own.into_iter().map(|source| (Layer::User, source))), options)
+    compile_some(all().collect(), own, options)
+}
+
+pub(super) fn compile_some(files: Vec<&RuleFile>, own: Vec<Source>, options: &Options) -> Result<Program> {
+    let shipped = files.into_iter().map(|file| (Layer::Library, Source::new(file.path(), file.text)));
+    let mut rules =
+        Program::compile_layers(shipped.chain(own.into_iter().map(|source| (Layer::User, source))), options)?;
+    rules.link(Layer::Library, &super::functors::all()).map(|()| rules)
 }

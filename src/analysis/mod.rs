@@ -3,9 +3,11 @@
 
 mod answers;
 pub mod catalog;
+mod functors;
 mod scope;
 #[cfg(feature = "ascent")]
 mod second_opinion;
+mod ssa;
 
 use std::path::{Path, PathBuf};
 
@@ -13,17 +15,21 @@ use itertools::Itertools;
 use strum::IntoEnumIterator;
 
 pub use answers::Answers;
+pub use ssa::{SsaStyle, into_ssa};
 
-use self::catalog::{ANALYSES, RuleFile};
+use self::catalog::{ANALYSES, DEFAULT, RuleFile};
 use self::scope::Scope;
 use crate::datalog::io::Channel;
 use crate::datalog::program::Layer;
+use crate::datalog::value::Kind;
 use crate::datalog::{Database, Monitor, Options, Program, RelationId};
 use crate::diagnostic::{Error, Result, Source};
 use crate::facts::{Fact, Subject};
 
 /// The relations that hold at every statement, and by default are given at `heap_checkpoint` only.
 const HEAP_RELATIONS: [&str; 3] = ["direction", "interference", "shape"];
+
+const FINDINGS: &str = "finding";
 
 /// What evaluates the rules.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -39,7 +45,7 @@ pub enum Engine {
 /// What to compute.
 #[derive(Default)]
 pub struct Request {
-    /// Shipped analyses, by name. With neither these nor rule files, all of them.
+    /// Shipped analyses, by name. With neither these nor rule files, the default ones.
     pub analyses: Vec<String>,
     /// The user's own rules.
     pub rule_files: Vec<Source>,
@@ -60,9 +66,12 @@ pub struct Analyzer {
     rules: Program,
     pub(crate) analyses: Vec<&'static RuleFile>,
     pub(crate) outputs: Vec<RelationId>,
+    /// The output that is reported as warnings.
+    pub(crate) findings: Option<RelationId>,
     own_facts: Option<PathBuf>,
     every_statement: bool,
     engine: Engine,
+    has_own_rules: bool,
     /// The options that can change an answer, besides the rules and the outputs.
     pub(crate) manner: String,
 }
@@ -86,23 +95,36 @@ impl Analyzer {
         let named: Vec<_> =
             request.analyses.iter().map(|name| RuleFile::find(name, ANALYSES)).try_collect()?;
         let takes_all = named.is_empty() && request.rule_files.is_empty();
-        let mut analyses: Vec<_> = ANALYSES.iter().filter(|file| takes_all || named.contains(file)).collect();
+        let mut analyses: Vec<_> = ANALYSES
+            .iter()
+            .filter(|file| takes_all && DEFAULT.contains(file) || named.contains(file))
+            .collect();
         let first_file = request.rule_files.first().map(|source| source.name.clone());
         if let Some(file) = first_file.as_ref().filter(|_| request.engine != Engine::Taclog) {
             return Err(Error::new(format_args!(
                 "{file}:1: Ascent runs only the shipped analyses; `taclog compile` translates rules of your own"
             )));
         }
-        let rules = catalog::compile(request.rule_files, &request.options)?;
+        let is_default = first_file.is_none()
+            && request.only.is_empty()
+            && analyses.iter().all(|file| DEFAULT.contains(file));
+        let files = if is_default { catalog::default_files() } else { catalog::all().collect() };
+        let mut rules = catalog::compile_some(files, request.rule_files, &request.options)?;
+        let own_findings = choose_findings(&mut rules, &named);
 
-        let mut outputs: Vec<_> =
-            analyses.iter().flat_map(|file| file.outputs(&rules)).chain(rules.outputs()).unique().collect();
+        let mut outputs: Vec<_> = analyses
+            .iter()
+            .flat_map(|file| file.outputs(&rules))
+            .chain(rules.outputs())
+            .chain(own_findings)
+            .unique()
+            .collect();
         if !request.only.is_empty() {
             outputs =
                 request.only.iter().unique().map(|name| rules.find_relation(name.trim())).try_collect()?;
             analyses.clear();
         }
-        if let Some(file) = first_file.filter(|_| outputs.is_empty()) {
+        if let Some(file) = first_file.as_ref().filter(|_| outputs.is_empty()) {
             return Err(Error::new(format_args!(
                 "{file}:1: the rules ask for nothing; name a relation with `.output`"
             )));
@@ -112,19 +134,46 @@ impl Analyzer {
             let cause = format!("`{name}` is also an output of an analysis that `-a` names; rename this one");
             return Err(rules.sources.error(&[crate::diagnostic::Diagnostic::error(own.span, cause)]));
         }
+        let is_findings = |&id: &RelationId| {
+            rules.relations[id].name == FINDINGS
+                && rules.relations[id].columns.iter().map(|column| column.kind).eq([Kind::Symbol; 3])
+        };
+        let findings = outputs.iter().copied().find(is_findings);
         let own_facts = request.own_facts.or_else(|| rules.pragma("fact-dir").map(PathBuf::from));
         Ok(Analyzer {
             rules,
             analyses,
             outputs,
+            findings,
             own_facts,
             every_statement: request.every_statement,
             engine: request.engine,
+            has_own_rules: first_file.is_some(),
             manner: format!(
                 "{:?}",
                 (request.every_statement, request.engine, &request.options.macros, request.options.legacy)
             ),
         })
+    }
+
+    /// Whether the answers have findings.
+    pub fn has_findings(&self) -> bool {
+        self.findings.is_some()
+    }
+
+    /// What is doubtful in the rules and in the request.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let is_empty = |name: &str| {
+            let relation = &self.rules.relations[self.shipped(name)];
+            relation.rules.is_empty() && relation.facts.is_empty() && relation.inputs.is_empty()
+        };
+        let lacks = |names: &[&str]| {
+            self.analyses.iter().any(|file| file.name == "taint") && names.iter().all(|name| is_empty(name))
+        };
+        let is_idle = lacks(&["taint_source", "taint_source_argument", "taint_source_parameter"])
+            || lacks(&["taint_sink", "taint_sink_argument"]);
+        let advice = r#"warning: `taint` finds nothing until a file given with -r names a source and a sink, as in: taint_source("getenv"). taint_sink("system")."#;
+        self.rules.warnings().chain(is_idle.then(|| advice.to_owned()))
     }
 
     /// The checked rules, shipped and own.
@@ -172,6 +221,7 @@ impl Analyzer {
         let facts = Fact::ALWAYS
             .into_iter()
             .chain(listing.into_iter().filter(|_| focus.keeps_listing))
+            .chain(self.findings.map(|_| Fact::Location))
             .chain(Fact::iter().filter(|_| focus.keeps_all_facts));
         let mut wanted: Vec<_> =
             facts.map(|fact| fact.relation(rules)).chain(self.outputs.iter().copied()).collect();
@@ -183,6 +233,7 @@ impl Analyzer {
             .map(|name| self.shipped(name))
             .filter(|id| !self.every_statement && wanted.contains(id))
             .collect();
+        let own = [own, Vec::from_iter(self.findings)].concat();
         let rules_read_the_heap = rules.needed_for(&own)[self.shipped("heap_point")];
         let checkpoints = self.shipped("heap_checkpoint");
         wanted.extend((rules_read_the_heap && !thinned.is_empty()).then_some(checkpoints));
@@ -193,8 +244,11 @@ impl Analyzer {
             database.extend([(self.shipped("heap_checkpoints_only"), vec![0])]);
         }
         let scope = focus.function.map(|name| Scope::of(&database, name)).transpose()?;
-        // The shipped analyses stay within a function, but the user's rules may not.
-        if let Some(scope) = scope.as_ref().filter(|_| own.is_empty()) {
+        let stays_within = |_: &&Scope| {
+            let calls = rules.relation_in(Layer::Library, "resolved_call");
+            !self.has_own_rules && calls.is_none_or(|calls| !rules.needed_for(&wanted)[calls])
+        };
+        if let Some(scope) = scope.as_ref().filter(stays_within) {
             Fact::iter()
                 .filter(|&fact| fact != Fact::Function)
                 .for_each(|fact| scope.narrow(&mut database, fact.relation(rules), true));
@@ -246,7 +300,7 @@ impl Analyzer {
 
     fn fill(&self, database: &mut Database, subject: Subject, wanted: &[RelationId]) -> Result<()> {
         // Ascent computes all that its code has, wanted or not.
-        let every_output = ANALYSES
+        let every_output = DEFAULT
             .iter()
             .filter(|_| self.engine != Engine::Taclog)
             .flat_map(|file| file.outputs(&self.rules));
@@ -267,4 +321,23 @@ impl Analyzer {
         }
         database.read_channels(files, self.own_facts())
     }
+}
+
+/// Several analyses add to `finding`, and only those that are named may. With none named, and no finding of the
+/// user's, all do. Gives the relation if the user adds to it.
+fn choose_findings(rules: &mut Program, named: &[&RuleFile]) -> Option<RelationId> {
+    let id = rules.relation_in(Layer::Library, FINDINGS)?;
+    let analysis_of = |sources: &crate::diagnostic::Sources, rule: &crate::datalog::program::Rule| {
+        ANALYSES.iter().find(|file| file.path() == sources.get(rule.head.span.source).name)
+    };
+    let relation = &rules.relations[id];
+    let is_added_to = !relation.facts.is_empty()
+        || !relation.inputs.is_empty()
+        || relation.rules.iter().any(|&rule| analysis_of(&rules.sources, &rules.rules[rule]).is_none());
+    if is_added_to || named.iter().any(|file| file.outputs(rules).contains(&id)) {
+        rules.retain_rules(id, |sources, rule| {
+            analysis_of(sources, rule).is_none_or(|file| named.contains(&file))
+        });
+    }
+    is_added_to.then_some(id)
 }

@@ -11,6 +11,7 @@ use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
 use super::corpus::{Corpus, Input};
+use super::headers;
 use super::plan::{Plan, Settings};
 use super::process::Process;
 use super::record::{Limits, Record, Status};
@@ -33,6 +34,8 @@ struct Driver<'a> {
     limits: Limits,
     id: u64,
     sees_names: bool,
+    reading: &'a crate::frontend::Options,
+    headers: headers::Digests,
     stop: Stop,
     bar: ProgressBar,
     shared: Mutex<Shared>,
@@ -60,15 +63,16 @@ impl Job {
     /// Finds the inputs of a run, and notes in its folder what the run is for.
     pub(super) fn prepare(&self, run: &Run, state: &State, shard: Shard) -> Result<(Plan, Corpus, usize)> {
         let (tables, corpus) = (self.tables()?, Corpus::new()?);
-        let skipped = corpus.find(run, self.language.is_some())?;
+        let skipped = corpus.find(run, self.reading.language.is_some())?;
         let (names, count) = corpus.keep(shard)?;
         if skipped > 0 {
             tell(format_args!("skipped {} of no known kind", crate::report::counted(skipped, "file")));
         }
         if names.is_empty() {
-            return Err(Error::new(
-                "there is no input; folders give their .tac, .ll and .bc files, or with --lang all",
-            ));
+            return Err(Error::new(format_args!(
+                "there is no input; folders give their {} files, or with --lang all",
+                crate::frontend::EXTENSIONS
+            )));
         }
         let spared = self.analyzer.input_files().into_iter().chain(run.lists.iter().cloned());
         let spared = spared.filter_map(|path| Some(path.canonicalize().ok()?.to_str()?.to_owned())).collect();
@@ -106,6 +110,8 @@ impl Job {
             },
             id: fastrand::u64(1..1 << 53),
             sees_names: self.sees_names(),
+            reading: &self.reading,
+            headers: Default::default(),
             stop: Stop::on_signals(),
             bar: ProgressBar::new(count as u64).with_style(style),
             shared: Mutex::new(Shared {
@@ -195,7 +201,11 @@ impl Driver<'_> {
             rules,
             options,
             taclog,
-            if self.sees_names { input.name.as_str() } else { "" },
+            if self.sees_names || headers::depends_on_place(&input.path, self.reading) {
+                input.name.as_str()
+            } else {
+                ""
+            },
         ]);
         let (path, entry) = (
             self.state.result(&key),
@@ -207,7 +217,17 @@ impl Driver<'_> {
             return self.finish(&entry, is_unchanged, reuse, None);
         }
         let way = match (Record::open(&path), &input.earlier) {
-            (Some((record, _)), _) if record.status == Status::Ok || record.run == self.id => reuse,
+            (Some((record, _)), _) if record.run == self.id => reuse,
+            (Some((record, _)), _) if !self.headers.are_current(&record.headers) => {
+                "redone because a header changed"
+            }
+            (Some((record, _)), _) if record.status == Status::Ok => reuse,
+            // It may have failed in a header, or for want of one.
+            (Some((record, _)), _)
+                if record.status == Status::Error && headers::is_c(&input.path, self.reading) =>
+            {
+                "retried"
+            }
             (Some(_), _) if self.run.retry => "retried",
             (Some((record, _)), _) if record.has_more_room(self.limits) => "redone with a higher limit",
             (Some(_), _) => reuse,

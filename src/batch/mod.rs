@@ -5,6 +5,7 @@
 
 mod corpus;
 mod driver;
+mod headers;
 mod merge;
 mod plan;
 mod process;
@@ -26,14 +27,14 @@ pub use tally::Tally;
 
 use crate::analysis::Analyzer;
 use crate::diagnostic::{Error, Result};
-use crate::frontend::Language;
+use crate::frontend;
 
 /// What is done to each input.
 pub struct Job {
     /// The rules.
     pub analyzer: Analyzer,
-    /// The language of all inputs, in place of what their extensions say.
-    pub language: Option<Language>,
+    /// How the inputs are read.
+    pub reading: frontend::Options,
     /// The only function to give rows of.
     pub function: Option<String>,
     /// Whether the facts are kept too.

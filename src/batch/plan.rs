@@ -111,7 +111,7 @@ impl Job {
             .into_iter()
             .map(|(id, kind)| format!("{} {kind:?}", rules.relations[id].name))
             .join(",");
-        let options = format!("{relations} {:?} {:?} {}", self.language, self.function, self.analyzer.manner);
+        let options = format!("{relations} {:?} {:?} {}", self.reading, self.function, self.analyzer.manner);
         // Two builds of one version can differ.
         let executable = std::env::current_exe().and_then(|path| digest_of_file(&path));
         let taclog = executable

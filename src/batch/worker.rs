@@ -108,12 +108,20 @@ impl Job {
             monitor: Some(&monitor),
             ..Focus::default()
         };
-        let answers = Subject::read(std::slice::from_ref(&path), self.language)
-            .and_then(|subject| self.analyzer.run(subject, focus));
+        let (mut headers, mut warning) = Default::default();
+        let answers = Subject::read(std::slice::from_ref(&path), &self.reading).and_then(|subject| {
+            if let Some(program) = subject.program() {
+                (headers, warning) =
+                    (super::headers::Headers::of(&program.included), program.warnings.first().cloned());
+            }
+            self.analyzer.run(subject, focus)
+        });
         // A result that is complete is not given up while it is being written.
         *current.lock().expect("nothing panics with it") = None;
 
-        let measured = |record| Record {
+        let measured = |record: Record| Record {
+            headers: headers.clone(),
+            cause: warning.clone().filter(|_| record.cause.is_empty()).unwrap_or(record.cause),
             seconds: start.elapsed().as_secs_f64(),
             peak_bytes: Memory::peak(),
             limits: request.limits,

@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
+use clap::CommandFactory;
 use taclog::analysis::Focus;
 use taclog::datalog::Monitor;
-use taclog::facts::Subject;
-use taclog::{Outputs, Result, report};
+use taclog::{Error, Outputs, Result, report};
 
+use super::inputs::Inputs;
+use super::print;
 use super::request::RequestOptions;
 use super::watch::{Limits, watch};
-use super::{Inputs, print};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -18,14 +19,35 @@ pub struct Options {
     /// Write each output relation to DIR/NAME.csv, and print a summary
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// How the results are printed
+    #[arg(long, default_value = "text", ignore_case = true)]
+    format: Format,
+    /// Exit with 1 if there is any finding
+    #[arg(long)]
+    deny: bool,
     #[command(flatten)]
     request: RequestOptions,
     #[command(flatten)]
     limits: Limits,
 }
 
-pub fn run(Options { inputs, output, request, limits }: Options) -> Result<()> {
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// For people
+    Text,
+    /// One object, with the findings and the rows of the other outputs
+    Json,
+    /// The findings, as SARIF 2.1.0
+    Sarif,
+}
+
+pub fn run(Options { inputs, output, format, deny, request, limits }: Options) -> Result<()> {
     let analyzer = watch(None, limits, |_| request.analyzer(true))?;
+    if (deny || format == Format::Sarif) && !analyzer.has_findings() {
+        let cause =
+            "--deny and --format sarif are about findings; add `-a checks`, or rules that add to `finding`";
+        super::Arguments::command().error(clap::error::ErrorKind::MissingRequiredArgument, cause).exit();
+    }
     let RequestOptions { function, rules, .. } = request;
 
     let is_drawn =
@@ -34,9 +56,8 @@ pub fn run(Options { inputs, output, request, limits }: Options) -> Result<()> {
         Outputs::sparing([inputs.files(), analyzer.input_files()].concat().iter().map(PathBuf::as_path));
     let monitor = Some(&Monitor::new(analyzer.rules()));
     let answers = watch(monitor, limits, |watch| {
-        let subject = Subject::read(&inputs.paths, inputs.lang)?;
-        let keeps_listing =
-            is_drawn(if let Subject::Program(program) = &subject { program.statement_count() } else { 0 });
+        let subject = inputs.subject()?;
+        let keeps_listing = is_drawn(subject.program().map_or(0, |program| program.statement_count()));
         let answers = analyzer.run(
             subject,
             Focus { function: function.as_deref(), keeps_listing, monitor, ..Focus::default() },
@@ -49,13 +70,17 @@ pub fn run(Options { inputs, output, request, limits }: Options) -> Result<()> {
     let census = answers.census();
     print(|out| {
         match () {
+            _ if format == Format::Json => return report::json(&answers, out),
+            _ if format == Format::Sarif => return report::sarif(&answers, out),
             _ if output.is_some() => report::sizes(&answers, out)?,
             _ if is_drawn(census.statements) => report::textbook(&answers, out)?,
             _ => report::overview(&answers, out)?,
         }
+        report::warnings(&answers, out)?;
         writeln!(out, "{census}")
     })?;
+    let is_denied = deny && answers.findings().is_some_and(|findings| !findings.is_empty());
     // The process is about to end, which frees the memory faster.
     std::mem::forget(answers);
-    Ok(())
+    if is_denied { Err(Error::new("there are findings, and --deny is given")) } else { Ok(()) }
 }

@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use taclog::batch::{self, Job, Run, Shard, Tally};
-use taclog::frontend::Language;
 use taclog::{Error, Result};
 
+use super::inputs::{Reading, Words, words};
 use super::print;
 use super::request::RequestOptions;
 use super::watch::Limits;
@@ -16,6 +16,7 @@ use super::watch::Limits;
 #[command(mut_arg("max_memory", |arg| arg.help("Give up on an input at so much memory: MiB, or with a unit as in 8GiB [default: a worker's share of 80% of what the machine or its cgroup has]")))]
 #[command(mut_arg("timeout", |arg| arg.help("Give up on an input after so many seconds")))]
 #[command(mut_arg("analyses", |arg| arg.help("The shipped analyses to run")))]
+#[command(mut_arg("lang", |arg| arg.help("The language of the inputs. Folders then give all their files")))]
 pub struct Options {
     /// Files, each a program of its own, and folders to search for them
     #[arg(value_name = "PATH", required_unless_present = "lists")]
@@ -26,9 +27,8 @@ pub struct Options {
     /// The folder for summary.csv, a NAME.csv for each relation, and what it takes to resume
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// The language of the inputs. Folders then give all their files
-    #[arg(long, value_name = "LANGUAGE", ignore_case = true)]
-    lang: Option<Language>,
+    #[command(flatten)]
+    reading: Reading,
     /// Write the facts too, to DIR/facts
     #[arg(long)]
     facts: bool,
@@ -55,13 +55,6 @@ pub struct Options {
     limits: Limits,
 }
 
-#[derive(Clone)]
-struct Words(Vec<String>);
-
-fn words(text: &str) -> Result<Words, &'static str> {
-    shlex::split(text).map(Words).ok_or("a quote is not closed")
-}
-
 /// The arguments of this process, with the subcommand first.
 fn own_arguments() -> Vec<OsString> {
     let mut arguments = Vec::from_iter(std::env::args_os().skip(1));
@@ -75,7 +68,7 @@ pub fn run(options: Options, jobs: Option<usize>) -> Result<()> {
         paths,
         lists,
         output,
-        lang,
+        reading,
         facts,
         retry,
         strict,
@@ -88,7 +81,7 @@ pub fn run(options: Options, jobs: Option<usize>) -> Result<()> {
     } = options;
     let job = Job {
         analyzer: request.analyzer(!worker)?,
-        language: lang,
+        reading: reading.options(),
         function: request.function.clone(),
         with_facts: facts,
         libraries: request.rules.library_files(),

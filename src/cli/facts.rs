@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use taclog::facts::{self, ExportFormat, Subject};
+use taclog::facts::{self, ExportFormat};
 use taclog::{Outputs, Result};
 
+use super::inputs::Inputs;
+use super::print;
 use super::watch::{Limits, watch};
-use super::{Inputs, print};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -25,7 +26,7 @@ pub struct Options {
 pub fn run(Options { inputs, output, format, limits }: Options) -> Result<()> {
     let outputs = Outputs::sparing(inputs.files().iter().map(PathBuf::as_path));
     let census = watch(None, limits, |watch| {
-        let subject = Subject::read(&inputs.paths, inputs.lang)?;
+        let subject = inputs.subject()?;
         watch.writing();
         facts::export(subject, format, &output, &outputs)
     })?;

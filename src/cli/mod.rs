@@ -5,6 +5,7 @@ mod batch;
 mod check;
 mod compile;
 mod facts;
+mod inputs;
 mod request;
 mod rule_options;
 mod rules;
@@ -13,13 +14,11 @@ mod show;
 mod watch;
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
 use taclog::analysis::catalog::RuleFile;
-use taclog::frontend::Language;
 use taclog::{Error, Result};
 
 /// Enough for the deepest nesting that the readers accept.
@@ -56,28 +55,6 @@ enum Command {
     Show(show::Options),
     /// List the shipped analyses, or print the rules of one
     Rules(rules::Options),
-}
-
-/// The files of one program.
-#[derive(clap::Args)]
-struct Inputs {
-    /// The files of one program (.tac, .ll, .bc), or a folder that `taclog facts` wrote
-    #[arg(required = true, value_name = "INPUT")]
-    paths: Vec<PathBuf>,
-    /// The language of the inputs, if their extension does not say
-    #[arg(long, value_name = "LANGUAGE", ignore_case = true)]
-    lang: Option<Language>,
-}
-
-impl Inputs {
-    fn files(&self) -> Vec<PathBuf> {
-        let within = self
-            .paths
-            .iter()
-            .filter(|path| path.is_dir())
-            .flat_map(|path| taclog::facts::Subject::files_within(path));
-        within.chain(self.paths.iter().cloned()).collect()
-    }
 }
 
 fn names(files: impl IntoIterator<Item = &'static RuleFile>) -> PossibleValuesParser {

@@ -11,7 +11,7 @@ use super::rule_options::RuleOptions;
 
 #[derive(clap::Args)]
 pub struct RequestOptions {
-    /// The shipped analyses to run [default without -r: all of them]
+    /// The shipped analyses to run [default without -r: reaching,liveness,dominance,phi,shape]
     #[arg(short, long = "analysis", value_name = "NAME", value_delimiter = ',', ignore_case = true, value_parser = names(ANALYSES))]
     analyses: Vec<String>,
     /// A rule file of your own. It sees all facts and all shipped relations
@@ -48,7 +48,7 @@ impl RequestOptions {
             engine: self.engine,
             options: self.rules.for_running(),
         })?;
-        self.rules.warn(analyzer.rules().warnings().filter(|_| shows_warnings));
+        self.rules.warn(analyzer.warnings().filter(|_| shows_warnings));
         Ok(analyzer)
     }
 }

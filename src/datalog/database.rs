@@ -145,6 +145,10 @@ impl<'p> Database<'p> {
         &mut self.context.symbols
     }
 
+    pub(crate) fn listed_first(&self) -> &[Value] {
+        &self.leading_symbols
+    }
+
     pub(crate) fn list_first(&mut self, symbols: Vec<Value>) {
         self.leading_symbols = symbols;
     }

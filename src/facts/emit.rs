@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use super::{Fact, Tables};
 use crate::datalog::value::{Symbols, Value};
 use crate::ir::{
-    Access, BlockId, Cfg, Constant, FileId, Function, Global, Linkage, Op, Operand, Printer, Program, SlotId,
-    Statement, Type, VariableId, quote,
+    Access, BlockId, Cfg, Constant, FileId, Function, Global, Linkage, Op, Operand, Origin, Printer, Program,
+    SlotId, Statement, Type, VariableId, quote,
 };
 
 /// The facts that name a constant, or describe one.
@@ -279,6 +279,9 @@ impl<'a> Emitter<'a> {
 
     /// What is particular to the statement's operation, apart from its operands.
     fn operation(&mut self, function: &Function, statement: &Statement, id: Value, ordinal: Value) {
+        if statement.origin != Origin::Written {
+            self.add_with_text(Fact::Origin, [id], statement.origin.into());
+        }
         if statement.is_volatile {
             self.tables.add(Fact::VolatileAccess, &[id]);
         }
@@ -310,6 +313,10 @@ impl<'a> Emitter<'a> {
             Op::Load(access) | Op::Store(access) | Op::Address(access) => match access {
                 Access::Field(name) => self.add_with_text(Fact::Field, [id], name.as_str()),
                 Access::Offset(bytes) => self.tables.add(Fact::ByteOffset, &[id, bytes.cast_unsigned()]),
+                Access::Member(name, bytes) => {
+                    self.add_with_text(Fact::Field, [id], name.as_str());
+                    self.tables.add(Fact::ByteOffset, &[id, bytes.cast_unsigned()]);
+                }
                 Access::Direct | Access::Index(_) => {}
             },
             _ => {}

@@ -23,12 +23,12 @@ pub fn read(folder: &Path, database: &mut Database, tables: &mut Tables) -> Resu
         return Err(Error::in_file(folder, cause));
     }
     let schema = Source::read(&schema_path)?;
-    check_version(&schema.text).map_err(|problem| schema.error(problem))?;
+    let version = check_version(&schema.text).map_err(|problem| schema.error(problem))?;
     let schema = Program::compile(schema)?;
 
     let mut reader = Reader { symbols: database.symbols_mut(), declared_by: Vec::new(), ids: Vec::new() };
     for fact in Fact::iter() {
-        if !tables.wants(fact) && fact != Fact::Constant {
+        if !tables.wants(fact) && fact != Fact::Constant || fact.since() > version {
             continue;
         }
         let input =
@@ -46,7 +46,7 @@ pub fn read(folder: &Path, database: &mut Database, tables: &mut Tables) -> Resu
     Ok(reader.ids)
 }
 
-fn check_version(schema: &str) -> Result<(), Problem> {
+fn check_version(schema: &str) -> Result<u32, Problem> {
     let Some(at) = schema.find(VERSION_MARK) else {
         return Err(Problem::new(
             0..0,
@@ -55,10 +55,10 @@ fn check_version(schema: &str) -> Result<(), Problem> {
     };
     let line = schema[at..].lines().next().unwrap_or("");
     match line[VERSION_MARK.len()..].trim().parse() {
-        Ok(VERSION) => Ok(()),
+        Ok(version @ 1..=VERSION) => Ok(version),
         _ => Err(Problem::new(
             at..at + line.len(),
-            format!("this taclog reads facts of format {VERSION}; use the taclog that wrote these"),
+            format!("this taclog reads facts up to format {VERSION}; use the taclog that wrote these"),
         )),
     }
 }

@@ -18,7 +18,7 @@ use crate::datalog::program::Layer;
 use crate::datalog::value::Value;
 use crate::datalog::{Database, Program, RelationId};
 use crate::diagnostic::{Result, Source};
-use crate::frontend::{self, Language};
+use crate::frontend;
 use crate::ir;
 
 pub(crate) const SCHEMA: &str = include_str!("../../facts/schema.dl");
@@ -42,6 +42,7 @@ pub(crate) enum Fact {
     Edge,
     StatementText,
     Location,
+    Origin,
     Unmodelled,
     SourceVariable,
     VariableType,
@@ -83,6 +84,11 @@ impl Fact {
     /// What every run has, since summaries and `--function` need them.
     pub const ALWAYS: [Fact; 6] =
         [Fact::Function, Fact::Block, Fact::Statement, Fact::Variable, Fact::Slot, Fact::Unmodelled];
+
+    /// The first format of exports that has it.
+    fn since(self) -> u32 {
+        if self == Fact::Origin { 2 } else { 1 }
+    }
 
     pub fn name(self) -> &'static str {
         self.into()
@@ -137,11 +143,16 @@ pub enum Subject {
 
 impl Subject {
     /// One folder of facts, or files that form one program.
-    pub fn read(paths: &[PathBuf], language: Option<Language>) -> Result<Subject> {
+    pub fn read(paths: &[PathBuf], options: &frontend::Options) -> Result<Subject> {
         match paths {
             [only] if only.is_dir() => Ok(Subject::Folder(only.clone())),
-            _ => frontend::read(paths, language).map(Subject::Program),
+            _ => frontend::read(paths, options).map(Subject::Program),
         }
+    }
+
+    /// Unless it is a folder.
+    pub fn program(&self) -> Option<&ir::Program> {
+        if let Subject::Program(program) = self { Some(program) } else { None }
     }
 
     /// The files of a folder of facts, which no output may replace.

@@ -1,5 +1,6 @@
 //! Programs to three-address code. Each language has a frontend, and none knows anything of Datalog.
 
+mod c;
 mod llvm;
 mod tac;
 
@@ -13,6 +14,9 @@ use crate::ir::Program;
 /// How deep expressions, types and constants may nest.
 const MAX_NESTING: usize = 256;
 
+/// The extensions that name a language, as a message lists them.
+pub(crate) const EXTENSIONS: &str = ".c, .i, .tac, .ll and .bc";
+
 /// A language that taclog reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Language {
@@ -20,6 +24,17 @@ pub enum Language {
     Tac,
     /// LLVM IR, as text (.ll) or as bitcode (.bc)
     Llvm,
+    /// C source (.c), or preprocessed C (.i)
+    C,
+}
+
+/// How files are read.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The language of all of them, in place of what their extensions say.
+    pub language: Option<Language>,
+    /// For the C preprocessor.
+    pub cflags: Vec<String>,
 }
 
 impl Language {
@@ -28,6 +43,7 @@ impl Language {
         match path.extension()?.to_str()?.to_lowercase().as_str() {
             "tac" => Some(Language::Tac),
             "ll" | "bc" => Some(Language::Llvm),
+            "c" | "i" => Some(Language::C),
             _ => None,
         }
     }
@@ -37,32 +53,120 @@ impl Language {
         let lowered = match self {
             Language::Tac => tac::lower(source),
             Language::Llvm => llvm::lower(source),
+            Language::C => {
+                return c::lower(&c::Job {
+                    input: c::Input::Text(source),
+                    flags: Vec::new(),
+                    folder: PathBuf::new(),
+                });
+            }
         };
         lowered.map_err(|problem| source.error(problem))
     }
 }
 
-/// Reads files as one program. Without a language, each file's extension says which it is in.
-pub fn read(paths: &[PathBuf], language: Option<Language>) -> Result<Program> {
-    let parts: Vec<Result<Program>> = paths.par_iter().map(|path| read_one(path, language)).collect();
-    Program::link(parts.into_iter().collect::<Result<_>>()?)
+/// What one frontend reads in one go.
+enum Part<'a> {
+    File(&'a Path, Language),
+    C(c::Job<'a>),
 }
 
-fn read_one(path: &Path, language: Option<Language>) -> Result<Program> {
-    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    match (language.or(Language::of(path)), extension.as_str()) {
-        _ if path.is_dir() => Err(Error::in_file(
-            path,
-            "this is a folder; only `analyze` takes one, of facts, as its only input",
-        )),
-        (Some(Language::Llvm), "bc") => Language::Llvm.lower(&llvm::disassemble(path)?),
-        (Some(language), _) => language.lower(&Source::read(path)?),
-        (None, "c" | "cc" | "cpp" | "i") => {
-            Err(Error::in_file(path, "compile this to LLVM IR first: clang -g -S -emit-llvm"))
+/// The inputs, with each `compile_commands.json` opened.
+struct Parts<'a> {
+    parts: Vec<Part<'a>>,
+    /// A build may make several programs.
+    is_build: bool,
+    warnings: Vec<String>,
+}
+
+impl<'a> Parts<'a> {
+    fn find(paths: &'a [PathBuf], options: &Options) -> Result<Self> {
+        let (databases, files): (Vec<_>, Vec<_>) =
+            paths.iter().partition(|path| c::database::is_database(path));
+        let (mut listed, mut warnings) = (Vec::new(), Vec::new());
+        for path in &databases {
+            let (jobs, others) = c::database::read(path, &options.cflags)?;
+            listed.extend(jobs);
+            warnings.extend((others > 0).then(|| {
+                format!(
+                    "warning: {}: {others} of its files are not C, and count as unknown code",
+                    path.display()
+                )
+            }));
         }
-        _ => Err(Error::in_file(
-            path,
-            "the extension is none of .tac, .ll and .bc; name the language with --lang",
-        )),
+        let mut parts: Vec<Part> =
+            files.iter().map(|path| Part::of(path, options, &mut listed)).collect::<Result<_>>()?;
+        if parts.iter().any(|part| matches!(part, Part::C(_))) {
+            return Ok(Parts { parts, is_build: false, warnings: Vec::new() });
+        }
+        parts.extend(listed.into_iter().map(Part::C));
+        Ok(Parts { parts, is_build: !databases.is_empty(), warnings })
     }
+}
+
+impl<'a> Part<'a> {
+    /// A C file takes its flags from the job that is listed for it.
+    fn of(path: &'a Path, options: &Options, listed: &mut Vec<c::Job<'a>>) -> Result<Self> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let cause = match (options.language.or(Language::of(path)), extension.as_str()) {
+            _ if path.is_dir() => {
+                "this is a folder; only `analyze` takes one, of facts, as its only input".into()
+            }
+            (Some(Language::C), _) => {
+                let is_it = |job: &c::Job| {
+                    job.name()
+                        .canonicalize()
+                        .is_ok_and(|own| path.canonicalize().is_ok_and(|path| path == own))
+                };
+                let plain = || c::Job {
+                    input: c::Input::File(path.into()),
+                    flags: options.cflags.clone(),
+                    folder: PathBuf::new(),
+                };
+                return Ok(Part::C(
+                    listed.iter().position(is_it).map_or_else(plain, |position| listed.swap_remove(position)),
+                ));
+            }
+            (Some(language), _) => return Ok(Part::File(path, language)),
+            (None, "cc" | "cpp" | "cxx") => "compile C++ to LLVM IR first: clang++ -g -S -emit-llvm".into(),
+            _ => format!("the extension is none of {EXTENSIONS}; name the language with --lang"),
+        };
+        Err(Error::in_file(path, cause))
+    }
+
+    fn lower(&self) -> Result<Program> {
+        match *self {
+            Part::C(ref job) => c::lower(job),
+            Part::File(path, Language::Llvm)
+                if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("bc")) =>
+            {
+                Language::Llvm.lower(&llvm::disassemble(path)?)
+            }
+            Part::File(path, language) => language.lower(&Source::read(path)?),
+        }
+    }
+}
+
+/// Reads files as one program. A `compile_commands.json` stands for all its C files, unless some are named
+/// beside it.
+pub fn read(paths: &[PathBuf], options: &Options) -> Result<Program> {
+    let Parts { parts, is_build, warnings } = Parts::find(paths, options)?;
+    let lowered: Vec<Result<Program>> = parts.par_iter().with_max_len(1).map(Part::lower).collect();
+    let mut lowered: Vec<Program> = lowered.into_iter().collect::<Result<_>>()?;
+    if is_build {
+        Program::set_duplicates_apart(&mut lowered);
+    }
+    let mut program = Program::link(lowered)?;
+    program.warnings.extend(warnings);
+    Ok(program)
+}
+
+/// The syntax trees of C files, with their types and conversions, or that of one function.
+pub fn syntax_tree(paths: &[PathBuf], options: &Options, function: Option<&str>) -> Result<String> {
+    let tree = |part: &Part| match part {
+        Part::C(job) => c::tree(job, function),
+        Part::File(path, _) => Err(Error::in_file(path, "only C has a syntax tree; try `--as tac`")),
+    };
+    let trees: String = Parts::find(paths, options)?.parts.iter().map(tree).collect::<Result<_>>()?;
+    function.filter(|_| trees.is_empty()).map_or(Ok(trees), |name| Err(Error::no_such_function(name, [])))
 }

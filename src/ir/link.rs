@@ -22,9 +22,35 @@ impl Program {
             whole.files.extend(part.files);
             whole.globals.extend(part.globals);
             whole.functions.extend(part.functions);
+            whole.included.extend(part.included);
+            whole.warnings.extend(part.warnings);
         }
         whole.drop_duplicates()?;
         Ok(whole)
+    }
+
+    /// For the parts of a build, which may make several programs: a second definition of a name is kept to its
+    /// own part.
+    pub(crate) fn set_duplicates_apart(parts: &mut [Program]) {
+        let mut defined = FxHashSet::default();
+        for Program { files, globals, functions, warnings, .. } in parts {
+            let valued = globals.iter_mut().filter(|global| global.initializer.is_some());
+            let all = valued.map(|global| (&global.name, &mut global.linkage, global.location));
+            for (name, linkage, at) in
+                all.chain(functions.iter_mut().map(|each| (&each.name, &mut each.linkage, each.location)))
+            {
+                if *linkage == Linkage::Exported && !defined.insert(name.clone()) {
+                    *linkage = Linkage::Static;
+                    let warning = || {
+                        format!(
+                            "warning: {}:{}: `{name}` is defined again; other files are taken to mean the first",
+                            files[at.file], at.line
+                        )
+                    };
+                    warnings.extend((name.as_str() != "main").then(warning));
+                }
+            }
+        }
     }
 
     fn definitions(&self) -> impl Iterator<Item = (&Name, Linkage, Location)> {
@@ -85,11 +111,7 @@ impl Program {
         self.globals.iter_mut().for_each(|global| change(&mut global.location));
         for function in &mut self.functions {
             change(&mut function.location);
-            function
-                .blocks
-                .iter_mut()
-                .flat_map(|block| &mut block.statements)
-                .for_each(|each| change(&mut each.location));
+            function.statements_mut().for_each(|each| change(&mut each.location));
         }
     }
 

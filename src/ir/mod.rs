@@ -3,10 +3,13 @@
 
 mod cfg;
 mod constant;
+mod edit;
+pub mod interpreter;
 mod link;
 mod name;
 mod operator;
 mod print;
+mod ssa;
 
 use compact_str::CompactString;
 use index_vec::IndexVec;
@@ -19,6 +22,7 @@ pub(crate) use constant::{Constant, ConstantValue, Object, Type};
 pub(crate) use name::{KEYWORDS, Name, is_name_character, quote};
 pub(crate) use operator::Operator;
 pub(crate) use print::Printer;
+pub(crate) use ssa::{Renaming, Site};
 
 index_vec::define_index_type! { pub(crate) struct BlockId = u32; }
 index_vec::define_index_type! { pub(crate) struct VariableId = u32; }
@@ -27,12 +31,15 @@ index_vec::define_index_type! { pub(crate) struct ConstantId = u32; }
 index_vec::define_index_type! { pub(crate) struct FileId = u32; }
 
 /// A program as three-address code.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Program {
     /// The files that locations point into.
     pub(crate) files: IndexVec<FileId, String>,
     pub(crate) globals: Vec<Global>,
     pub(crate) functions: Vec<Function>,
+    /// The files that were read besides the inputs.
+    pub(crate) included: Vec<std::path::PathBuf>,
+    pub(crate) warnings: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +51,7 @@ pub(crate) enum Linkage {
     Static,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Global {
     pub name: Name,
     pub linkage: Linkage,
@@ -54,7 +61,7 @@ pub(crate) struct Global {
     pub location: Location,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Function {
     pub name: Name,
     pub linkage: Linkage,
@@ -68,7 +75,7 @@ pub(crate) struct Function {
 }
 
 /// A temporary, or a local whose address is never taken.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Variable {
     pub name: Name,
     pub ty: Type,
@@ -77,33 +84,33 @@ pub(crate) struct Variable {
 }
 
 /// A local that lives in memory.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Slot {
     pub name: Name,
     pub ty: Type,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Block {
     pub label: Name,
     pub statements: Vec<Statement>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operand {
     Variable(VariableId),
     Constant(ConstantId),
 }
 
 /// A line or column of 0 is not known.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Location {
     pub file: FileId,
     pub line: u32,
     pub column: u32,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Statement {
     pub op: Op,
     pub results: SmallVec<[VariableId; 2]>,
@@ -112,6 +119,23 @@ pub(crate) struct Statement {
     pub blocks: SmallVec<[BlockId; 2]>,
     pub location: Location,
     pub is_volatile: bool,
+    pub origin: Origin,
+}
+
+/// How much of a statement a person wrote where it stands, from most to least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Origin {
+    Written,
+    /// A macro or the size of a type has a part in it.
+    Configured,
+    /// It is written so on purpose, as `(void) x` and `int x = 0` are.
+    Idiom,
+    Macro,
+    /// The frontend has added it.
+    Implicit,
+    /// It is in a system header.
+    System,
 }
 
 /// What a statement does, and so what its operands and blocks mean.
@@ -162,11 +186,18 @@ pub(crate) enum Access {
     Field(Name),
     /// In bytes.
     Offset(i32),
+    /// A field whose offset is known.
+    Member(Name, i32),
     /// With the size of an element in bytes, if that is known.
     Index(Option<i32>),
 }
 
 impl Program {
+    /// What the frontend had to leave unknown.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
     /// Parameters included.
     pub fn statement_count(&self) -> usize {
         self.functions.iter().flat_map(|function| &function.blocks).map(|block| block.statements.len()).sum()
@@ -201,6 +232,7 @@ impl Statement {
             blocks: SmallVec::new(),
             location,
             is_volatile: false,
+            origin: Origin::Written,
         }
     }
 
@@ -246,6 +278,13 @@ impl Function {
         match operand {
             Operand::Constant(id) => Some(&self.constants[id.index()]),
             Operand::Variable(_) => None,
+        }
+    }
+
+    pub fn type_of(&self, operand: Operand) -> Type {
+        match operand {
+            Operand::Variable(id) => self.variables[id].ty,
+            Operand::Constant(id) => self.constants[id.index()].ty,
         }
     }
 

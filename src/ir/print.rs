@@ -270,6 +270,7 @@ impl<'a> Printer<'a> {
             }
             (Access::Direct, _) => write!(f, "*{}", self.operand(base)),
             (Access::Field(name), _) => write!(f, "{}->{name}", self.enclosed(base)),
+            (Access::Member(name, bytes), _) => write!(f, "{}->{name}@{bytes}", self.enclosed(base)),
             (Access::Offset(bytes), _) => write!(f, "{}->{bytes}", self.enclosed(base)),
             (Access::Index(None), _) => write!(f, "{}[{}]", self.enclosed(base), self.operand(operands[1])),
             (Access::Index(Some(stride)), _) => {

@@ -11,7 +11,7 @@ use crate::datalog::Database;
 use crate::facts::Fact;
 
 /// The last line of every report.
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize)]
 pub struct Census {
     functions: usize,
     blocks: usize,

@@ -1,8 +1,10 @@
 //! Answers as text for people. Everything shown is read from relations; nothing is worked out here.
 
 mod census;
+mod findings;
 mod flow;
 mod heap;
+mod json;
 mod listing;
 mod reference;
 mod tables;
@@ -14,19 +16,32 @@ use tabwriter::TabWriter;
 
 pub use census::Census;
 pub(crate) use census::counted;
+pub use findings::Finding;
+pub use json::{json, sarif};
 pub use reference::reference;
 pub(crate) use tables::printable;
 pub use tables::{catalog, sizes};
 
 use self::listing::View;
 use crate::analysis::Answers;
+use crate::analysis::catalog::{DEFAULT, RuleFile};
 
 /// A program of more statements is summed up, unless one function is asked for.
 pub const MOST_STATEMENTS_DRAWN: usize = 400;
 
+/// The analyses that were asked for and have a drawing.
+fn drawn<'a>(answers: &'a Answers) -> impl Iterator<Item = &'static RuleFile> + 'a {
+    answers.analyzer.analyses.iter().copied().filter(|file| DEFAULT.contains(file))
+}
+
+/// The findings as a compiler's warnings, if any were asked for.
+pub fn warnings(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
+    answers.findings().map_or(Ok(()), |all| findings::warnings(&all, out))
+}
+
 /// What a textbook would draw for each function, then the rows of the other outputs.
 pub fn textbook(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
-    if !answers.analyzer.analyses.is_empty() {
+    if drawn(answers).next().is_some() {
         let view = View::new(answers);
         for function in &view.functions {
             writeln!(out, "═══ {} ═══", function.id)?;
@@ -44,7 +59,7 @@ pub fn textbook(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
 /// The rows of the outputs that belong to no analysis, and the sizes of those that do.
 pub fn overview(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
     tables::own_outputs(answers, out)?;
-    if !answers.analyzer.analyses.is_empty() {
+    if drawn(answers).next().is_some() {
         sizes(answers, out)?;
         writeln!(
             out,

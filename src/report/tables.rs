@@ -18,7 +18,10 @@ const ROWS_WHEN_CUT: usize = 20;
 
 pub fn own_outputs(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
     let Answers { analyzer, database } = answers;
-    let drawn: Vec<_> = analyzer.analyses.iter().flat_map(|file| file.outputs(database.program)).collect();
+    let drawn: Vec<_> = super::drawn(answers)
+        .flat_map(|file| file.outputs(database.program))
+        .chain(analyzer.findings)
+        .collect();
     let listing = Listing::new(database);
     for &id in analyzer.outputs.iter().filter(|id| !drawn.contains(id)) {
         let (relation, size) = (&database.program.relations[id], database.size(id));

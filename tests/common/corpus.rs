@@ -83,7 +83,7 @@ pub fn assert_batch_is_right(folder: &Folder, expected: &BTreeMap<String, &str>)
     let mut tables = ["live_in", "live_out", "phi", "phi_minimal"]
         .map(|name| (name, folder.csv(&format!("out/{name}.csv")).into_iter()));
     for row in folder.csv("out/summary.csv") {
-        let answers = Subject::read(&[folder.path(&row[0])], None)
+        let answers = Subject::read(&[folder.path(&row[0])], &Default::default())
             .and_then(|subject| analyzer.run(subject, Focus::default()));
         assert_eq!(answers.is_ok(), row[1] == "ok", "{row:?}");
         assert_eq!(row[4].starts_with(&row[0]), row[1] != "ok", "{row:?}");

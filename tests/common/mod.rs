@@ -2,6 +2,8 @@
 #![allow(dead_code, reason = "each test binary uses a part")]
 
 pub mod corpus;
+pub mod runs;
+pub mod ssa;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -146,7 +148,10 @@ pub fn assert_reads_back(folder: &Folder, input: &str) {
     folder.write("printed.tac", folder.taclog(&format!("show {input} --as tac")));
     folder.taclog(&format!("facts {input} -o original"));
     folder.taclog("facts printed.tac -o reread");
-    for name in contents(&folder.path("original")).keys().filter(|&name| name != "location.csv") {
+    for name in contents(&folder.path("original"))
+        .keys()
+        .filter(|&name| name != "location.csv" && name != "origin.csv")
+    {
         let [original, reread] = ["original", "reread"].map(|side| folder.read(&format!("{side}/{name}")));
         let [original, reread] = [&original, &reread].map(|text| BTreeSet::from_iter(text.lines()));
         assert_eq!(original.symmetric_difference(&reread).next(), None, "{name} of {input}");

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use common::{
     Folder, assert_contains, assert_reads_back, assert_same_files, corpus, crate_folder, files_in, project,
 };
-use itertools::iproduct;
+use itertools::{Itertools, iproduct};
 
 const UNOPTIMIZED: &str = "-O0 -Xclang -disable-O0-optnone";
 const NAMED: &str = "-fno-discard-value-names";
@@ -39,7 +39,7 @@ fn assert_same(ours: &opt::Triples, theirs: &opt::Triples, what: &str) {
 fn assert_agrees_with_opt(folder: &Folder, version: u32, options: &str) -> usize {
     folder
         .taclog("analyze module.ll --only function,block,variable,source_variable,idom,frontier,phi -o out");
-    assert_same(&opt::ours(folder, "idom"), &opt::dominator_tree(folder, version, "module.ll"), options);
+    assert_same(&opt::ours(folder, "idom"), &opt::tree(folder, version, "domtree", "module.ll"), options);
     assert_same(&opt::ours(folder, "frontier"), &opt::frontiers(folder, version, "module.ll"), options);
     if !options.contains(NAMED) {
         return 0;
@@ -53,11 +53,43 @@ fn assert_agrees_with_opt(folder: &Folder, version: u32, options: &str) -> usize
     of_variables.len()
 }
 
+/// Post-dominators are compared in the functions that have no endless loop.
+fn assert_loops_agree_with_opt(folder: &Folder) {
+    folder.taclog("analyze module.ll --only function,block,variable,ipdom,endless_path,natural_loop,irreducible,irreducible_entry -o out");
+    let endless =
+        BTreeSet::from_iter(opt::ours(folder, "endless_path").into_iter().map(|[function, ..]| function));
+    assert!(endless.len() < 5);
+    let [ours, theirs] = [opt::ours(folder, "ipdom"), opt::tree(folder, 19, "postdomtree", "module.ll")]
+        .map(|all| all.into_iter().filter(|[function, ..]| !endless.contains(function)).collect());
+    assert_same(&ours, &theirs, "post-dominators");
+    assert_same(&opt::ours(folder, "natural_loop"), &opt::loops(folder, 19, "module.ll"), "loops");
+
+    let [entries, blocks] = ["irreducible_entry", "irreducible"].map(|relation| {
+        opt::ours(folder, relation)
+            .into_iter()
+            .map(|[function, region, block]| ((function, region), block))
+            .into_grouping_map()
+            .collect::<BTreeSet<_>>()
+    });
+    let is_outermost = |(key, own): &(&(String, String), &BTreeSet<String>)| {
+        !blocks.iter().any(|(other, more)| other != *key && other.0 == key.0 && more.is_superset(own))
+    };
+    let ours = BTreeSet::from_iter(
+        blocks
+            .iter()
+            .filter(is_outermost)
+            .map(|(key, own)| (key.0.clone(), entries[key].clone(), own.clone())),
+    );
+    assert!(!ours.is_empty());
+    assert_eq!(ours, opt::irreducible_cycles(folder, 19, "module.ll"));
+}
+
 #[test]
 fn sqlite_unoptimized() {
     let (folder, options) = (with_sqlite(), format!("{UNOPTIMIZED} {NAMED}"));
     folder.tool("clang-19", &format!("{options} -S -emit-llvm sqlite3.c -o module.ll"));
     assert!(assert_agrees_with_opt(&folder, 19, &options) > 5000);
+    assert_loops_agree_with_opt(&folder);
     assert_reads_back(&folder, "module.ll");
 
     let rules = fs::read_to_string(project("examples/live_across_loop.dl")).unwrap();
@@ -76,6 +108,7 @@ fn sqlite_optimized() {
     let folder = with_sqlite();
     folder.tool("clang-19", "-O2 -S -emit-llvm sqlite3.c -o module.ll");
     assert_agrees_with_opt(&folder, 19, "-O2");
+    assert_loops_agree_with_opt(&folder);
     assert_reads_back(&folder, "module.ll");
 }
 
@@ -163,6 +196,21 @@ fn shapes_of_c_programs() {
         };
         assert_eq!(BTreeSet::from_iter(shapes("list%head")), ["Tree".to_owned()].into());
         assert_eq!(shapes("ring%a").last().unwrap(), "Cycle");
+    }
+}
+
+#[test]
+fn clang_preprocesses_as_gcc_does() {
+    let text = fs::read_to_string(project("tests/programs/semantics.c")).unwrap();
+    let folder = Folder::with(&[("p.c", &text)]);
+    for compiler in ["gcc", "clang-14", "clang-19"] {
+        let output = folder
+            .command("taclog", &format!("analyze p.c -a reaching,checks -o {compiler}"))
+            .env("CC", compiler)
+            .output()
+            .unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+        assert_same_files(&folder.path("gcc"), &folder.path(compiler));
     }
 }
 

@@ -16,17 +16,21 @@ fn printed(folder: &Folder, version: u32, pass: &str, file: &str) -> String {
 }
 
 /// Each block with its parent.
-pub fn dominator_tree(folder: &Folder, version: u32, file: &str) -> Triples {
+pub fn tree(folder: &Folder, version: u32, pass: &str, file: &str) -> Triples {
     let (mut all, mut function, mut path) = (Triples::new(), String::new(), Vec::new());
-    for line in printed(folder, version, "domtree", file).lines() {
-        if let Some(name) = line.strip_prefix("DominatorTree for function: ") {
+    for line in printed(folder, version, pass, file).lines() {
+        if let Some(name) = line.trim_start_matches("Post").strip_prefix("DominatorTree for function: ") {
             function = name.to_owned();
         } else if let Some((level, rest)) =
             line.trim_start().strip_prefix('[').and_then(|rest| rest.split_once("] "))
         {
             path.truncate(level.parse::<usize>().unwrap() - 1);
             let block = plain(rest.rsplit_once(" {").unwrap().0);
-            all.extend(path.last().map(|parent: &String| [function.clone(), block.clone(), parent.clone()]));
+            all.extend(
+                path.last()
+                    .filter(|parent: &&String| !parent.starts_with("<<"))
+                    .map(|parent| [function.clone(), block.clone(), parent.clone()]),
+            );
             path.push(block);
         }
     }
@@ -90,4 +94,43 @@ pub fn ours(folder: &Folder, relation: &str) -> Triples {
         ]
     };
     folder.csv(&format!("out/{relation}.csv")).into_iter().map(triple).collect()
+}
+
+/// Each block of each natural loop, after its header.
+pub fn loops(folder: &Folder, version: u32, file: &str) -> Triples {
+    let (mut all, mut function) = (Triples::new(), String::new());
+    for line in printed(folder, version, "loops", file).lines() {
+        if let Some(name) = line.strip_prefix("Loop info for function '") {
+            function = name.trim_end_matches("':").to_owned();
+        } else if let Some((_, members)) = line.split_once(" containing: ") {
+            let members =
+                Vec::from_iter(members.split(',').map(|member| plain(member.split('<').next().unwrap())));
+            all.extend(members.iter().map(|member| [function.clone(), members[0].clone(), member.clone()]));
+        }
+    }
+    all
+}
+
+/// A function, and the entries and the blocks of a cycle.
+pub type Region = (String, BTreeSet<String>, BTreeSet<String>);
+
+/// The outermost cycles with several entries. Those within them depend on which entry `opt` meets first.
+pub fn irreducible_cycles(folder: &Folder, version: u32, file: &str) -> BTreeSet<Region> {
+    let (mut all, mut function) = (BTreeSet::<Region>::new(), String::new());
+    for line in printed(folder, version, "cycles", file).lines() {
+        if let Some(name) = line.strip_prefix("CycleInfo for function: ") {
+            function = name.to_owned();
+        } else if let Some((entries, others)) =
+            line.split_once("entries(").and_then(|(_, rest)| rest.split_once(')'))
+        {
+            let [entries, others] =
+                [entries, others].map(|names| BTreeSet::from_iter(names.split_whitespace().map(plain)));
+            if entries.len() > 1
+                && !all.iter().any(|(own, _, blocks)| *own == function && blocks.is_superset(&entries))
+            {
+                all.insert((function.clone(), entries.clone(), &entries | &others));
+            }
+        }
+    }
+    all
 }

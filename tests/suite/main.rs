@@ -5,6 +5,8 @@ mod common;
 
 #[cfg(unix)]
 mod batch;
+mod c_source;
+mod checks;
 mod commands;
 mod compile;
 mod dataflow;
@@ -18,4 +20,5 @@ mod fuzz;
 mod heap;
 mod language;
 mod llvm_text;
+mod sparse;
 mod tac_text;

@@ -126,16 +126,39 @@ ascent::ascent! {
     relation local_def_use(Symbol, Symbol, Symbol);
     relation exposed_read(Symbol, Symbol, Symbol);
     relation merged_variable(Symbol);
+    relation next_in_block(Symbol, Symbol);
     relation generates(Symbol, Symbol, Symbol);
     relation defines_several(Symbol);
     relation sole_definition(Symbol, Symbol);
     relation kills(Symbol, Symbol);
+    relation reaching_block_in(Symbol, Symbol);
+    relation reaching_block_out(Symbol, Symbol);
+    relation reaching_then(Symbol, Symbol);
+    relation reaching_gen(Symbol, Symbol);
+    relation reaching_kill(Symbol, Symbol);
+    relation reaching_block_gen(Symbol, Symbol);
+    relation reaching_block_kill(Symbol, Symbol);
+    relation reaching_given(Symbol, Symbol);
+    relation reaching_enters(Symbol, Symbol);
+    relation reaching_leaves(Symbol, Symbol);
+    relation reaching_killed_later(Symbol, Symbol);
     relation reaches_in(Symbol, Symbol);
     relation reaches_out(Symbol, Symbol);
     relation result_reaches_out(Symbol, Symbol, Symbol);
     relation temporary_out(Symbol, Symbol);
     relation reads_from(Symbol, Symbol, Symbol);
     relation def_use(Symbol, Symbol, Symbol);
+    relation liveness_block_in(Symbol, Symbol);
+    relation liveness_block_out(Symbol, Symbol);
+    relation liveness_then(Symbol, Symbol);
+    relation liveness_gen(Symbol, Symbol);
+    relation liveness_kill(Symbol, Symbol);
+    relation liveness_block_gen(Symbol, Symbol);
+    relation liveness_block_kill(Symbol, Symbol);
+    relation liveness_given(Symbol, Symbol);
+    relation liveness_enters(Symbol, Symbol);
+    relation liveness_leaves(Symbol, Symbol);
+    relation liveness_killed_later(Symbol, Symbol);
     relation live_in(Symbol, Symbol);
     relation live_out(Symbol, Symbol);
     relation reachable(Symbol);
@@ -185,6 +208,11 @@ ascent::ascent! {
         agg value = (functors::count)() in def(_, v),
         if value > 1;
 
+    next_in_block(s, t) <--
+        statement(s, b, i, _),
+        let value = i32::wrapping_add(*i, 1),
+        statement(t, b, value, _);
+
     generates(b, d, v) <--
         assigns(b, v),
         merged_variable(v),
@@ -197,10 +225,34 @@ ascent::ascent! {
 
     kills(b, d) <-- assigns(b, v), sole_definition(v, d);
 
-    reaches_in(c, d) <-- reaches_out(b, d), edge(b, c);
+    reaching_block_in(b, x) <-- reaching_enters(b, x);
 
-    reaches_out(b, d) <-- generates(b, d, _);
-    reaches_out(b, d) <-- reaches_in(b, d), !kills(b, d), !defines_several(d);
+    reaching_block_out(b, x) <-- reaching_leaves(b, x);
+
+    reaching_then(s, t) <-- next_in_block(s, t);
+
+    reaching_block_gen(b, x) <--
+        reaching_gen(s, x),
+        statement(s, b, _, _),
+        !reaching_killed_later(s, x);
+    reaching_block_gen(b, d) <-- generates(b, d, _), !defines_several(d);
+
+    reaching_block_kill(b, x) <-- reaching_kill(s, x), statement(s, b, _, _);
+    reaching_block_kill(b, d) <-- kills(b, d);
+
+    reaching_enters(b, x) <-- reaching_given(b, x);
+    reaching_enters(b, x) <-- reaching_leaves(a, x), edge(a, b);
+
+    reaching_leaves(b, x) <-- reaching_block_gen(b, x);
+    reaching_leaves(b, x) <-- reaching_enters(b, x), !reaching_block_kill(b, x);
+
+    reaching_killed_later(s, x) <-- reaching_then(s, t), reaching_kill(t, x);
+    reaching_killed_later(s, x) <-- reaching_killed_later(t, x), reaching_then(s, t);
+
+    reaches_in(b, d) <-- reaching_block_in(b, d);
+    reaches_in(c, d) <-- edge(b, c), result_reaches_out(b, _, d);
+
+    reaches_out(b, d) <-- reaching_block_out(b, d);
     reaches_out(b, d) <-- result_reaches_out(b, _, d);
 
     result_reaches_out(b, v, d) <-- generates(b, d, v), defines_several(d);
@@ -217,11 +269,35 @@ ascent::ascent! {
     def_use(d, u, v) <-- reads_from(u, b, v), result_reaches_out(b, v, d);
     def_use(d, u, v) <-- reads_from(u, b, v), def(d, v), temporary_out(b, v);
 
-    live_in(b, v) <-- exposed_read(_, b, v);
-    live_in(b, v) <-- live_out(b, v), !assigns(b, v);
+    liveness_block_in(b, x) <-- liveness_leaves(b, x);
 
-    live_out(b, v) <-- live_in(c, v), edge(b, c);
-    live_out(b, v) <-- phi_operand(_, b, v);
+    liveness_block_out(b, x) <-- liveness_enters(b, x);
+
+    liveness_then(s, t) <-- next_in_block(t, s);
+
+    liveness_block_gen(b, x) <--
+        liveness_gen(s, x),
+        statement(s, b, _, _),
+        !liveness_killed_later(s, x);
+    liveness_block_gen(b, v) <-- exposed_read(_, b, v);
+
+    liveness_block_kill(b, x) <-- liveness_kill(s, x), statement(s, b, _, _);
+    liveness_block_kill(b, v) <-- assigns(b, v);
+
+    liveness_given(b, v) <-- phi_operand(_, b, v);
+
+    liveness_enters(b, x) <-- liveness_given(b, x);
+    liveness_enters(b, x) <-- liveness_leaves(a, x), edge(b, a);
+
+    liveness_leaves(b, x) <-- liveness_block_gen(b, x);
+    liveness_leaves(b, x) <-- liveness_enters(b, x), !liveness_block_kill(b, x);
+
+    liveness_killed_later(s, x) <-- liveness_then(s, t), liveness_kill(t, x);
+    liveness_killed_later(s, x) <-- liveness_killed_later(t, x), liveness_then(s, t);
+
+    live_in(b, v) <-- liveness_block_in(b, v);
+
+    live_out(b, v) <-- liveness_block_out(b, v);
 
     reachable(b) <-- entry(_, b);
     reachable(c) <-- reachable(b), edge(b, c);

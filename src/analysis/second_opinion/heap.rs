@@ -171,6 +171,7 @@ ascent::ascent! {
     relation exposed_read(Symbol, Symbol, Symbol);
     relation last_statement(Symbol, Symbol);
     relation first_statement(Symbol, Symbol);
+    relation next_in_block(Symbol, Symbol);
     relation next_statement(Symbol, Symbol);
     relation phi_group(Symbol, Symbol);
     relation changes(Symbol, Symbol);
@@ -202,6 +203,17 @@ ascent::ascent! {
     relation harmless(Symbol);
     relation library_call(Symbol, Symbol);
     relation heap_allocation(Symbol);
+    relation liveness_block_in(Symbol, Symbol);
+    relation liveness_block_out(Symbol, Symbol);
+    relation liveness_then(Symbol, Symbol);
+    relation liveness_gen(Symbol, Symbol);
+    relation liveness_kill(Symbol, Symbol);
+    relation liveness_block_gen(Symbol, Symbol);
+    relation liveness_block_kill(Symbol, Symbol);
+    relation liveness_given(Symbol, Symbol);
+    relation liveness_enters(Symbol, Symbol);
+    relation liveness_leaves(Symbol, Symbol);
+    relation liveness_killed_later(Symbol, Symbol);
     relation live_in(Symbol, Symbol);
     relation live_out(Symbol, Symbol);
     relation live_after(Symbol, Symbol);
@@ -258,10 +270,12 @@ ascent::ascent! {
     first_statement(b, s) <-- statement(s, b, 0, _);
     first_statement(b, s) <-- first_statement(c, s), edge(b, c), !last_statement(b, _);
 
-    next_statement(s, t) <--
+    next_in_block(s, t) <--
         statement(s, b, i, _),
         let value = i32::wrapping_add(*i, 1),
         statement(t, b, value, _);
+
+    next_statement(s, t) <-- next_in_block(s, t);
     next_statement(s, t) <-- last_statement(b, s), edge(b, c), first_statement(c, t);
 
     phi_group(s, first) <-- statement(s, b, _, *TEXT_PHI), statement(first, b, 0, _);
@@ -329,6 +343,7 @@ ascent::ascent! {
 
     outside_constant(c) <-- constant_address(c, object, _), !inert(object);
     outside_constant(c) <-- constant(c, _, *TEXT_OPAQUE);
+    outside_constant(c) <-- constant(c, *TEXT_ANY, *TEXT_UNDEFINED);
     outside_constant(c) <-- constant(c, *TEXT_PTR, *TEXT_NUMBER), !constant_number(c, *TEXT_0);
     outside_constant(c) <-- outside_constant(part), constant_part(c, _, part);
 
@@ -370,6 +385,7 @@ ascent::ascent! {
         def(s, p),
         carrier(p),
         takes_effect(s, at);
+    points_outside(s, p) <-- library_call(s, f), def(s, p), harmless(f), pointer(p);
     points_outside(s, p) <-- load(s, c), def(s, p), constant(c, _, _), carrier(p);
     points_outside(at, p) <--
         derives(s, p, c),
@@ -395,11 +411,35 @@ ascent::ascent! {
     heap_allocation(s) <-- allocation(s, *TEXT_HEAP, _);
     heap_allocation(s) <-- library_call(s, f), allocator(f);
 
-    live_in(b, v) <-- exposed_read(_, b, v);
-    live_in(b, v) <-- live_out(b, v), !assigns(b, v);
+    liveness_block_in(b, x) <-- liveness_leaves(b, x);
 
-    live_out(b, v) <-- live_in(c, v), edge(b, c);
-    live_out(b, v) <-- phi_operand(_, b, v);
+    liveness_block_out(b, x) <-- liveness_enters(b, x);
+
+    liveness_then(s, t) <-- next_in_block(t, s);
+
+    liveness_block_gen(b, x) <--
+        liveness_gen(s, x),
+        statement(s, b, _, _),
+        !liveness_killed_later(s, x);
+    liveness_block_gen(b, v) <-- exposed_read(_, b, v);
+
+    liveness_block_kill(b, x) <-- liveness_kill(s, x), statement(s, b, _, _);
+    liveness_block_kill(b, v) <-- assigns(b, v);
+
+    liveness_given(b, v) <-- phi_operand(_, b, v);
+
+    liveness_enters(b, x) <-- liveness_given(b, x);
+    liveness_enters(b, x) <-- liveness_leaves(a, x), edge(b, a);
+
+    liveness_leaves(b, x) <-- liveness_block_gen(b, x);
+    liveness_leaves(b, x) <-- liveness_enters(b, x), !liveness_block_kill(b, x);
+
+    liveness_killed_later(s, x) <-- liveness_then(s, t), liveness_kill(t, x);
+    liveness_killed_later(s, x) <-- liveness_killed_later(t, x), liveness_then(s, t);
+
+    live_in(b, v) <-- liveness_block_in(b, v);
+
+    live_out(b, v) <-- liveness_block_out(b, v);
 
     live_after(s, v) <-- last_statement(b, s), live_out(b, v);
     live_after(s, v) <-- next_statement(s, t), reads(t, v), !last_statement(_, s);
@@ -565,6 +605,8 @@ pub fn run(inputs: Inputs) -> Outputs {
         (Symbol::from("malloc"),),
         (Symbol::from("calloc"),),
         (Symbol::from("aligned_alloc"),),
+        (Symbol::from("strdup"),),
+        (Symbol::from("strndup"),),
         (Symbol::from("_Znwm"),),
         (Symbol::from("_Znam"),),
         (Symbol::from("_Znwj"),),
@@ -582,6 +624,54 @@ pub fn run(inputs: Inputs) -> Outputs {
         (Symbol::from("llvm.memset.p0.i64"),),
         (Symbol::from("llvm.memset.p0i8.i64"),),
         (Symbol::from("llvm.assume"),),
+        (Symbol::from("printf"),),
+        (Symbol::from("fprintf"),),
+        (Symbol::from("sprintf"),),
+        (Symbol::from("snprintf"),),
+        (Symbol::from("perror"),),
+        (Symbol::from("puts"),),
+        (Symbol::from("fputs"),),
+        (Symbol::from("putchar"),),
+        (Symbol::from("putc"),),
+        (Symbol::from("fputc"),),
+        (Symbol::from("fflush"),),
+        (Symbol::from("scanf"),),
+        (Symbol::from("fscanf"),),
+        (Symbol::from("sscanf"),),
+        (Symbol::from("__isoc99_scanf"),),
+        (Symbol::from("__isoc99_sscanf"),),
+        (Symbol::from("getchar"),),
+        (Symbol::from("getc"),),
+        (Symbol::from("fgetc"),),
+        (Symbol::from("fread"),),
+        (Symbol::from("fwrite"),),
+        (Symbol::from("read"),),
+        (Symbol::from("write"),),
+        (Symbol::from("recv"),),
+        (Symbol::from("send"),),
+        (Symbol::from("fopen"),),
+        (Symbol::from("fclose"),),
+        (Symbol::from("strlen"),),
+        (Symbol::from("strcmp"),),
+        (Symbol::from("strncmp"),),
+        (Symbol::from("memcmp"),),
+        (Symbol::from("strspn"),),
+        (Symbol::from("strcspn"),),
+        (Symbol::from("atoi"),),
+        (Symbol::from("atol"),),
+        (Symbol::from("atof"),),
+        (Symbol::from("abs"),),
+        (Symbol::from("rand"),),
+        (Symbol::from("srand"),),
+        (Symbol::from("sqrt"),),
+        (Symbol::from("pow"),),
+        (Symbol::from("time"),),
+        (Symbol::from("clock"),),
+        (Symbol::from("getenv"),),
+        (Symbol::from("system"),),
+        (Symbol::from("abort"),),
+        (Symbol::from("exit"),),
+        (Symbol::from("__assert_fail"),),
     ]).collect();
     rules.heap_checkpoints_only = distinct(inputs.heap_checkpoints_only, &[]).collect();
     rules.run();
@@ -605,6 +695,7 @@ static TEXT_INTEGER: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("integer")
 static TEXT_BYTES: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("bytes"));
 static TEXT_POINTER: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("pointer"));
 static TEXT_OPAQUE: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("opaque"));
+static TEXT_UNDEFINED: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("undefined"));
 static TEXT_NUMBER: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("number"));
 static TEXT_0: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("0"));
 static TEXT_BUILTIN: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("builtin"));

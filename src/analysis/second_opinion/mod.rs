@@ -16,7 +16,7 @@ pub fn evaluate(database: &mut Database, given: &[RelationId], wanted: &[Relatio
     run(heap::run, database, given, &mut missing);
     match missing.first().map(|&relation| &database.program.relations[relation].name) {
         Some(name) => Err(Error::new(format_args!(
-            "Ascent gives only facts and the outputs of shipped analyses, and `{name}` is neither"
+            "Ascent gives only facts and the outputs of the default analyses, and `{name}` is neither"
         ))),
         None => Ok(()),
     }

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::datalog::program::Layer;
 use crate::datalog::syntax::ast::{Component, ComponentUse, Instance, Item, Name, Qualifier};
 use crate::datalog::syntax::walk::Sort;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, SourceId};
 
 /// Of instances within instances, and of bases of bases.
 const MAX_DEPTH: usize = 100;
@@ -33,6 +33,7 @@ struct Expander<'a> {
 /// `None` if something was reported that would leave names undeclared.
 pub fn instantiate(
     items: Vec<(Layer, Item)>,
+    library_files: &[SourceId],
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Vec<(Layer, Item)>> {
     let outermost = items.iter().filter_map(|(layer, item)| {
@@ -63,11 +64,38 @@ pub fn instantiate(
     for (layer, item) in items {
         match item {
             Item::Component(_) => {}
-            Item::Instance(_) => all.extend(expansions.next()?.into_iter().map(|item| (layer, item))),
+            Item::Instance(_) => {
+                let mut items = expansions.next()?;
+                keep_library_meanings(&mut items, if layer == Layer::User { library_files } else { &[] });
+                all.extend(items.into_iter().map(|item| (layer, item)));
+            }
             plain => all.push((layer, plain)),
         }
     }
     Some(all)
+}
+
+/// The files in which the library has components.
+pub fn library_files(items: &[(Layer, Item)]) -> Vec<SourceId> {
+    let components =
+        items.iter().filter(|(layer, _)| *layer == Layer::Library).filter_map(|(_, item)| as_component(item));
+    components.map(|component| component.head.name.span.source).collect()
+}
+
+/// What a component of the library names from outside itself stays the library's, whatever the user hides.
+fn keep_library_meanings(items: &mut [Item], library_files: &[SourceId]) {
+    let declared: FxHashSet<String> =
+        items.iter().flat_map(Item::declared).map(|(_, name)| name.text.clone()).collect();
+    for item in items {
+        item.rename(&mut |_, name| {
+            if library_files.contains(&name.span.source)
+                && !declared.contains(&name.text)
+                && !super::types::PRIMITIVES.contains(&name.text.as_str())
+            {
+                name.text.insert_str(0, super::names::IN_LIBRARY);
+            }
+        });
+    }
 }
 
 fn as_component(item: &Item) -> Option<&Component> {
@@ -317,7 +345,7 @@ impl<'a> Expander<'a> {
             }
             item.rename(&mut |sort, name| {
                 if let Some(argument) = binding.get(name.text.as_str()).filter(|_| sort == Sort::Type) {
-                    name.text.clone_from(&argument.text);
+                    name.clone_from(argument);
                 }
             });
             self.work += 1;

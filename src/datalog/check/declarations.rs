@@ -61,6 +61,7 @@ impl Checker<'_> {
         self.context.externals.push(External {
             name: functor.name.text.clone(),
             span: functor.name.span,
+            layer,
             result: parameters.pop().expect("the result is last"),
             parameters,
             is_stateful: functor.is_stateful,
@@ -82,7 +83,12 @@ impl Checker<'_> {
             let error = Diagnostic::error(name.span, format!("`{}` is also the name of a type", name.text));
             self.diagnostics.push(error.related(type_span, "declared here"));
         }
-        self.details.push(Details { column_types, is_inline: false, lattice_columns: Vec::new() });
+        self.details.push(Details {
+            column_types,
+            is_inline: false,
+            is_open: false,
+            lattice_columns: Vec::new(),
+        });
         Ok(self.relations.push(Declaration {
             name: name.text.clone(),
             layer,
@@ -123,6 +129,7 @@ impl Checker<'_> {
         };
         self.details[id].is_inline =
             has(Qualifier::Inline) && !has(Qualifier::NoInline) && !self.pragmas.iter().any(is_excluded);
+        self.details[id].is_open = has(Qualifier::Overridable);
         let upkeep = &mut self.relations[id].upkeep;
         upkeep.is_equivalence = has(Qualifier::Eqrel);
         let manners = [upkeep.is_equivalence, !upkeep.choice_domains.is_empty(), !upkeep.joins.is_empty()];
@@ -222,9 +229,9 @@ impl Checker<'_> {
         }
     }
 
-    /// Adding to a relation of the library would change its analyses behind the user's back.
+    /// Adding to a relation of the library would change its analyses behind the user's back, unless it is there for that.
     pub(super) fn check_ownership(&self, layer: Layer, id: RelationId, name: &ast::Name) -> Checked {
-        if self.relations[id].layer == layer {
+        if self.relations[id].layer == layer || self.details[id].is_open {
             return Ok(());
         }
         let cause = format!("`{}` comes with taclog, and a rule file cannot add to it", name.text);

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use crate::datalog::program::{Layer, Literal, Program, RelationId, RuleId};
 use crate::datalog::syntax::ast::Clause;
 use crate::datalog::syntax::walk::listing_variables;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, SourceId};
 
 pub fn single_variables(clause: &Clause, diagnostics: &mut Vec<Diagnostic>) {
     let mut uses = Vec::new();
@@ -25,7 +25,11 @@ pub fn single_variables(clause: &Clause, diagnostics: &mut Vec<Diagnostic>) {
 
 /// Those that have no rule at all, and recursive ones that nothing starts off. Relations that are empty
 /// because of these are not named again.
-pub fn unfillable_relations(program: &Program, diagnostics: &mut Vec<Diagnostic>) {
+pub fn unfillable_relations(
+    program: &Program,
+    library_files: &[SourceId],
+    diagnostics: &mut Vec<Diagnostic>,
+) {
     let has_own_tuples = |id: RelationId| {
         let relation = &program.relations[id];
         !relation.inputs.is_empty()
@@ -58,6 +62,7 @@ pub fn unfillable_relations(program: &Program, diagnostics: &mut Vec<Diagnostic>
             let relation = &program.relations[id];
             if std::mem::replace(&mut can_fill[id], true)
                 || relation.layer == Layer::Library
+                || library_files.contains(&relation.span.source)
                 || suppressed.iter().any(|&name| name == "*" || name == relation.name)
             {
                 continue;

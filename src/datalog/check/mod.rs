@@ -73,7 +73,8 @@ impl Program {
         if has_lost_declaration {
             stop_on_errors(&sources, &mut diagnostics)?;
         }
-        let Some(items) = components::instantiate(items, &mut diagnostics) else {
+        let library_files = components::library_files(&items);
+        let Some(items) = components::instantiate(items, &library_files, &mut diagnostics) else {
             return Err(stop_on_errors(&sources, &mut diagnostics).expect_err("the cause has been reported"));
         };
 
@@ -87,12 +88,18 @@ impl Program {
             Program { sources, relations, rules, strata, context, pragmas, warnings: Vec::new() };
         if !diagnostics.iter().any(Diagnostic::is_error) {
             hints::check_plans(&program, &plans, &mut diagnostics);
-            lints::unfillable_relations(&program, &mut diagnostics);
+            lints::unfillable_relations(&program, &library_files, &mut diagnostics);
         }
         stop_on_errors(&program.sources, &mut diagnostics)?;
         program.warnings = if program.pragma("no-warn").is_some() { Vec::new() } else { diagnostics };
-        options.functors.iter().try_for_each(|functors| program.link(functors))?;
+        options.functors.iter().try_for_each(|functors| program.link(Layer::User, functors))?;
         Ok(program)
+    }
+
+    /// Takes some of a relation's rules out.
+    pub(crate) fn retain_rules(&mut self, relation: RelationId, is_kept: impl Fn(&Sources, &Rule) -> bool) {
+        self.relations[relation].rules.retain(|&rule| is_kept(&self.sources, &self.rules[rule]));
+        self.strata = strata::order(&self.relations, &self.rules);
     }
 }
 
@@ -108,6 +115,8 @@ struct Details {
     /// `None` where the type is in error.
     column_types: Vec<Option<TypeId>>,
     is_inline: bool,
+    /// Whether the user's rules may add to it, if it is the library's.
+    is_open: bool,
     /// The columns that are written `T<>`.
     lattice_columns: Vec<(usize, lattices::Lattice)>,
 }

@@ -6,6 +6,9 @@ use crate::datalog::program::Layer;
 use crate::datalog::syntax::ast::Name;
 use crate::diagnostic::{Diagnostic, Span};
 
+/// Before a name, it passes over the user's layer. No rule file can spell it.
+pub const IN_LIBRARY: &str = "::";
+
 pub struct Names<T> {
     /// What is named, for messages.
     sort: &'static str,
@@ -28,6 +31,8 @@ impl<T: Copy> Names<T> {
     }
 
     pub fn get(&self, layer: Layer, name: &str) -> Option<T> {
+        let (layer, name) =
+            name.strip_prefix(IN_LIBRARY).map_or((layer, name), |name| (Layer::Library, name));
         self.visible(layer).find_map(|names| names.get(name)).map(|&(meaning, _)| meaning)
     }
 

@@ -14,7 +14,7 @@ type Relations = IndexVec<RelationId, Declaration>;
 /// Each cycle takes a search to show.
 const MOST_CYCLES_SHOWN: usize = 100;
 
-fn reads(relations: &Relations, rules: &[Rule]) -> DiGraphMap<RelationId, ()> {
+fn reads<'r>(relations: &Relations, rules: impl IntoIterator<Item = &'r Rule>) -> DiGraphMap<RelationId, ()> {
     let mut reads = DiGraphMap::new();
     relations.indices().for_each(|relation| _ = reads.add_node(relation));
     reads.extend(relations.iter_enumerated().filter_map(|(id, relation)| Some((id, relation.history_of?))));
@@ -77,7 +77,10 @@ pub fn check(relations: &Relations, rules: &[Rule], diagnostics: &mut Vec<Diagno
 }
 
 pub fn order(relations: &Relations, rules: &IndexVec<RuleId, Rule>) -> Vec<Stratum> {
-    let reads = reads(relations, &rules.raw);
+    let reads = reads(
+        relations,
+        relations.iter().flat_map(|relation| &relation.rules).sorted().map(|&rule| &rules[rule]),
+    );
     let needs_rounds = |&id: &RelationId| {
         relations[id].upkeep.is_needed()
             || relations[id].rules.iter().any(|&rule| rules[rule].use_of(Functor::Round).is_some())

@@ -18,7 +18,7 @@ use crate::diagnostic::{Diagnostic, Span};
 index_vec::define_index_type! { pub struct TypeId = u32; }
 
 /// In the order of [`ORDERED`].
-const PRIMITIVES: [&str; 4] = ["number", "unsigned", "float", "symbol"];
+pub const PRIMITIVES: [&str; 4] = ["number", "unsigned", "float", "symbol"];
 
 /// The subtrees whose values a type holds.
 pub type Extent = Vec<TypeId>;

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::context::Context;
+use super::program::Layer;
 use super::value::{Column, Value};
 use super::{Field, Program};
 use crate::diagnostic::{Diagnostic, Result, Span};
@@ -21,6 +22,7 @@ type Code = Arc<dyn Fn(&[Field]) -> Result<Field, String> + Send + Sync>;
 pub(crate) struct External {
     pub name: String,
     pub span: Span,
+    pub layer: Layer,
     pub parameters: Vec<Column>,
     pub result: Column,
     pub is_stateful: bool,
@@ -78,10 +80,12 @@ impl Program {
         }
     }
 
-    /// Finds the code of each functor that a rule uses. No library is opened unless one is needed.
-    pub(super) fn link(&mut self, functors: &Functors) -> Result<()> {
+    /// Finds the code of each functor of a layer that a rule uses. No library is opened unless one is needed.
+    pub(crate) fn link(&mut self, layer: Layer, functors: &Functors) -> Result<()> {
         let (mut libraries, mut errors) = (None, Vec::new());
-        for external in self.context.externals.iter_mut().filter(|external| external.is_used) {
+        for external in
+            self.context.externals.iter_mut().filter(|external| external.is_used && external.layer == layer)
+        {
             let found = match functors.closures.get(&external.name) {
                 Some(closure) => Ok(closure.clone()),
                 None => {

@@ -4,9 +4,7 @@
 use index_vec::{IndexVec, index_vec};
 
 use super::call::calls_marker;
-use crate::ir::{
-    Access, Constant, Function, Object, Op, Operand, Slot, Statement, Type, Variable, VariableId,
-};
+use crate::ir::{Access, Constant, Function, Object, Op, Operand, Slot, Statement, Type, VariableId};
 
 pub struct Alloca {
     /// The register that holds its address.
@@ -58,7 +56,7 @@ pub fn settle(function: &mut Function, allocas: &[Alloca]) {
     for block in &mut function.blocks {
         block.statements.retain_mut(|statement| rewrite(statement, &fates));
     }
-    renumber(function, &fates);
+    function.keep_variables(|id| matches!(fates[id], Fate::Stays | Fate::Promoted));
 }
 
 fn fills(ty: Type, size: u64) -> bool {
@@ -98,10 +96,6 @@ fn drop_lifetime_markers(function: &mut Function, fates: &mut IndexVec<VariableI
 }
 
 fn usages(function: &Function) -> IndexVec<VariableId, Usage> {
-    let type_of = |operand| match operand {
-        Operand::Variable(id) => function.variables[id].ty,
-        Operand::Constant(id) => function.constants[id.index()].ty,
-    };
     let mut usages = index_vec![Usage::Unused; function.variables.len()];
     for statement in function.statements() {
         for (position, operand) in statement.operands.iter().enumerate() {
@@ -109,7 +103,7 @@ fn usages(function: &Function) -> IndexVec<VariableId, Usage> {
             let this = match statement.op {
                 _ if position > 0 || statement.is_volatile => Usage::Other,
                 Op::Load(Access::Direct) => Usage::Accessed(function.variables[statement.results[0]].ty),
-                Op::Store(Access::Direct) => Usage::Accessed(type_of(statement.operands[1])),
+                Op::Store(Access::Direct) => Usage::Accessed(function.type_of(statement.operands[1])),
                 _ => Usage::Other,
             };
             *usage = if *usage == Usage::Unused || *usage == this { this } else { Usage::Other };
@@ -141,28 +135,4 @@ fn rewrite(statement: &mut Statement, fates: &IndexVec<VariableId, Fate>) -> boo
         }
     }
     true
-}
-
-/// Closes the gaps that slots and dropped casts leave among the variables.
-fn renumber(function: &mut Function, fates: &IndexVec<VariableId, Fate>) {
-    let mut kept: IndexVec<VariableId, Variable> = IndexVec::with_capacity(fates.len());
-    let numbers: IndexVec<VariableId, VariableId> =
-        (function.variables.drain(..).zip(fates))
-            .map(|(variable, fate)| {
-                if matches!(fate, Fate::Stays | Fate::Promoted) {
-                    kept.push(variable)
-                } else {
-                    kept.next_idx()
-                }
-            })
-            .collect();
-    function.variables = kept;
-    for statement in function.blocks.iter_mut().flat_map(|block| &mut block.statements) {
-        statement.results.iter_mut().for_each(|result| *result = numbers[*result]);
-        for operand in &mut statement.operands {
-            if let Operand::Variable(id) = operand {
-                *id = numbers[*id];
-            }
-        }
-    }
 }

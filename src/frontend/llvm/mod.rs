@@ -33,5 +33,5 @@ pub fn lower(source: &Source) -> Lowered<Program> {
     );
     let globals = globals?;
     let functions = functions.into_iter().collect::<Lowered<_>>()?;
-    Ok(Program { files: module.debug.files.into_iter().collect(), globals, functions })
+    Ok(Program { files: module.debug.files.into_iter().collect(), globals, functions, ..Program::default() })
 }

@@ -130,7 +130,12 @@ impl Tokens<'_> {
                 let access = if is_offset {
                     Access::Offset(self.small_integer()?)
                 } else {
-                    Access::Field(self.name("a field")?.name)
+                    let name = self.name("a field")?.name;
+                    if self.eat("@") {
+                        Access::Member(name, self.small_integer()?)
+                    } else {
+                        Access::Field(name)
+                    }
                 };
                 (Op::Load(access), Vec::new())
             } else if self.eat("[") {

@@ -61,5 +61,6 @@ pub fn lower(source: &Source) -> Lowered<Program> {
             .iter()
             .map(|function| lower::function(&file, function))
             .collect::<Result<_, _>>()?,
+        ..Program::default()
     })
 }
