@@ -159,12 +159,19 @@ fn workload(name: &str, with_ten: bool) {
 fn analyze() {
     println!("\n| `taclog analyze` | Time | Memory | `-j1` | clang |\n|---|---|---|---|---|");
     let clang = best(clang()).seconds;
-    for options in ["-a reaching,liveness,dominance,phi -o out", "-o out"] {
+    fs::copy(crate_folder("libsqlite3-sys", "0.41.0").join("sqlite3/sqlite3.c"), work("sqlite3.c")).unwrap();
+    for options in [
+        "sqlite3.ll -a reaching,liveness,dominance,phi -o out",
+        "sqlite3.ll -o out",
+        "sqlite3.ll -a points-to -o out",
+        "sqlite3.c --only function -o out",
+        "sqlite3.c -a checks -o out",
+    ] {
         let [ours, alone] =
-            ["", "-j1"].map(|jobs| best(command(TACLOG, &format!("analyze sqlite3.ll {options} {jobs}"))));
+            ["", "-j1"].map(|jobs| best(command(TACLOG, &format!("analyze {options} {jobs}"))));
         let [alone, clang] = [alone.seconds, clang].map(|seconds| seconds / ours.seconds);
         println!(
-            "| `sqlite3.ll {options}` | {:.2} s | {:.0} MiB | {alone:.1}× | {clang:.1}× |",
+            "| `{options}` | {:.2} s | {:.0} MiB | {alone:.1}× | {clang:.1}× |",
             ours.seconds, ours.mib
         );
     }

@@ -39,6 +39,8 @@ pub const ANALYSES: &[RuleFile] = rule_files![
     "constants",
     "values",
     "points-to",
+    "connection",
+    "parallel",
     "taint",
     "checks"
 ];
@@ -47,8 +49,24 @@ pub const ANALYSES: &[RuleFile] = rule_files![
 pub const DEFAULT: &[RuleFile] = ANALYSES.split_at(5).0;
 
 /// What the analyses build on.
-pub const SUPPORT: &[RuleFile] =
-    rule_files!["flow", "dataflow", "ssa", "expressions", "pointers", "addresses", "calls", "library"];
+pub const SUPPORT: &[RuleFile] = rule_files![
+    "flow",
+    "dataflow",
+    "ssa",
+    "expressions",
+    "pointers",
+    "addresses",
+    "calls",
+    "library",
+    "local-shape",
+    "heap-frames",
+    "heap-cells",
+    "heap-steps",
+    "heap-state",
+    "heap-calls",
+    "heap-causes",
+    "heap-joins"
+];
 
 /// The facts, under the name by which `taclog rules` knows them.
 pub const SCHEMA: RuleFile = RuleFile { name: "facts", text: facts::SCHEMA };
@@ -104,8 +122,12 @@ impl RuleFile {
 
 /// What the default analyses need. Checking no more than these keeps a small job quick.
 pub(super) fn default_files() -> Vec<&'static RuleFile> {
-    const NEEDED: [&str; 6] = ["facts", "flow", "dataflow", "pointers", "library", "postdominance"];
-    all().filter(|file| DEFAULT.contains(file) || NEEDED.contains(&file.name)).collect()
+    let is_needed = |file: &&RuleFile| {
+        DEFAULT.contains(file)
+            || file.name == "postdominance"
+            || !ANALYSES.contains(file) && file.name != "expressions"
+    };
+    all().filter(is_needed).collect()
 }
 
 /// Compiles the schema, every shipped file and then the user's.

@@ -27,7 +27,7 @@ use crate::diagnostic::{Error, Result, Source};
 use crate::facts::{Fact, Subject};
 
 /// The relations that hold at every statement, and by default are given at `heap_checkpoint` only.
-const HEAP_RELATIONS: [&str; 3] = ["direction", "interference", "shape"];
+const HEAP_RELATIONS: [&str; 5] = ["direction", "interference", "shape", "shape_cause", "connection"];
 
 const FINDINGS: &str = "finding";
 
@@ -217,6 +217,7 @@ impl Analyzer {
             Fact::Store,
             Fact::Allocation,
             Fact::SourceVariable,
+            Fact::Location,
         ];
         let facts = Fact::ALWAYS
             .into_iter()
@@ -230,7 +231,7 @@ impl Analyzer {
 
         let thinned: Vec<_> = HEAP_RELATIONS
             .iter()
-            .map(|name| self.shipped(name))
+            .filter_map(|name| rules.relation_in(Layer::Library, name))
             .filter(|id| !self.every_statement && wanted.contains(id))
             .collect();
         let own = [own, Vec::from_iter(self.findings)].concat();
@@ -244,10 +245,8 @@ impl Analyzer {
             database.extend([(self.shipped("heap_checkpoints_only"), vec![0])]);
         }
         let scope = focus.function.map(|name| Scope::of(&database, name)).transpose()?;
-        let stays_within = |_: &&Scope| {
-            let calls = rules.relation_in(Layer::Library, "resolved_call");
-            !self.has_own_rules && calls.is_none_or(|calls| !rules.needed_for(&wanted)[calls])
-        };
+        let stays_within =
+            |_: &&Scope| !self.has_own_rules && !rules.needed_for(&wanted)[self.shipped("large_program")];
         if let Some(scope) = scope.as_ref().filter(stays_within) {
             Fact::iter()
                 .filter(|&fact| fact != Fact::Function)
@@ -273,7 +272,18 @@ impl Analyzer {
             });
         }
         if let Some(scope) = scope {
-            wanted.iter().unique().for_each(|&relation| scope.narrow(&mut database, relation, false));
+            // A cause may be in another function, and is shown with its text.
+            let is_context = |relation| {
+                !self.outputs.contains(&relation)
+                    && [Fact::StatementText, Fact::Location]
+                        .iter()
+                        .any(|fact| fact.relation(rules) == relation)
+            };
+            wanted
+                .iter()
+                .unique()
+                .filter(|&&relation| !is_context(relation))
+                .for_each(|&relation| scope.narrow(&mut database, relation, false));
         }
         Ok(Answers { analyzer: self, database })
     }

@@ -19,6 +19,12 @@ pub fn matrices(view: &View, function: &Function, out: &mut dyn Write) -> io::Re
     if !function.statements().any(|id| uses_memory(id) || allocates(id)) {
         return Ok(());
     }
+    if !view.rows_with("coarse_function", 0, &function.id).is_empty() {
+        writeln!(
+            out,
+            "\nThe function or its program is too large to follow calls in, so they count as unknown code."
+        )?;
+    }
     for statement in function.statements() {
         let shapes = view.rows_with("shape", 0, statement);
         if shapes.is_empty() {
@@ -40,12 +46,22 @@ pub fn matrices(view: &View, function: &Function, out: &mut dyn Write) -> io::Re
                         .join("\t")
                 };
                 let name = function.short(&row[1]);
+                let causes = view.rows_with("shape_cause", 0, statement);
+                let cause = causes.iter().find(|cause| cause[1] == row[1]).map(|cause| {
+                    let place = view
+                        .rows_with("location", 0, &cause[2])
+                        .iter()
+                        .map(|at| format!(" at {}:{}", at[1], at[2]))
+                        .join("");
+                    format!(", by {}{}", view.text_of(&cause[2]), super::printable(&place))
+                });
                 writeln!(
                     out,
-                    "  {name}\t{}\t \t{name}\t{}\t \t{}",
+                    "  {name}\t{}\t \t{name}\t{}\t \t{}{}",
                     cells(&direction),
                     cells(&interference),
-                    row[2]
+                    row[2],
+                    cause.unwrap_or_default()
                 )
             })
         })?;

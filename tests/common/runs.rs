@@ -59,7 +59,7 @@ pub fn checked_run(program: &Program, most_steps: u64, checks_leaders: bool) -> 
         leaders[statement[&row[0]]] = statement[&row[1]];
     }
     let (mut latest, mut has_run) = (vec![None; statements.len()], vec![false; statements.len()]);
-    let (printed, status) = program.interpret(most_steps, |step| {
+    let (printed, status) = program.interpret(most_steps, 0, |step| {
         let at = step.statement;
         assert!(!is_dead[at], "{} runs", statements[at][0]);
         for &(variable, claimed) in &claims[at] {

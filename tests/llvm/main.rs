@@ -200,6 +200,15 @@ fn shapes_of_c_programs() {
 }
 
 #[test]
+fn the_ir_of_c_programs_has_their_exact_shapes() {
+    let (folder, analyzer) = (Folder::new(), common::heap::analyzer());
+    for module in compile_all(&folder, &project("tests/shapes"), "shapes") {
+        let program = taclog::frontend::read(&[folder.path(&module)], &Default::default()).unwrap();
+        common::heap::assert_exact_shapes(&analyzer, &program, &module);
+    }
+}
+
+#[test]
 fn clang_preprocesses_as_gcc_does() {
     let text = fs::read_to_string(project("tests/programs/semantics.c")).unwrap();
     let folder = Folder::with(&[("p.c", &text)]);

@@ -248,7 +248,7 @@ fn leaving_ssa_loses_no_copy_and_swaps_right() {
         assert!(!printed.contains("phi("), "{printed}");
         let again = reread(&into_ssa(lower(Language::Tac, text), SsaStyle::Maximal).unwrap());
         [lower(Language::Tac, &printed), again].iter().for_each(|program| {
-            assert_eq!(program.interpret(100, |_| {}).1, Ok(expected), "{}", program.tac())
+            assert_eq!(program.interpret(100, 0, |_| {}).1, Ok(expected), "{}", program.tac())
         });
     }
 }

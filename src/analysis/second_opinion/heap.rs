@@ -28,10 +28,16 @@ pub struct Inputs {
     pub block: Vec<(Symbol, Symbol, Symbol)>,
     /// `entry(function, block)`
     pub entry: Vec<(Symbol, Symbol)>,
+    /// `exit(function, block)`
+    pub exit: Vec<(Symbol, Symbol)>,
     /// `edge(source, target)`
     pub edge: Vec<(Symbol, Symbol)>,
     /// `statement(stmt, block, ordinal, opcode)`
     pub statement: Vec<(Symbol, Symbol, i32, Symbol)>,
+    /// `location(stmt, file, line, col)`
+    pub location: Vec<(Symbol, Symbol, i32, i32)>,
+    /// `unmodelled(stmt, reason)`
+    pub unmodelled: Vec<(Symbol, Symbol)>,
     /// `variable(var, function, name)`
     pub variable: Vec<(Symbol, Symbol, Symbol)>,
     /// `source_variable(var)`
@@ -48,22 +54,44 @@ pub struct Inputs {
     pub operand: Vec<(Symbol, i32, Symbol)>,
     /// `parameter(stmt, ordinal)`
     pub parameter: Vec<(Symbol, i32)>,
+    /// `branch(stmt, ordinal, target)`
+    pub branch: Vec<(Symbol, i32, Symbol)>,
+    /// `incoming(stmt, ordinal, predecessor)`
+    pub incoming: Vec<(Symbol, i32, Symbol)>,
     /// `direct_call(stmt, callee)`
     pub direct_call: Vec<(Symbol, Symbol)>,
     /// `indirect_call(stmt, callee)`
     pub indirect_call: Vec<(Symbol, Symbol)>,
+    /// `argument(stmt, ordinal, operand)`
+    pub argument: Vec<(Symbol, i32, Symbol)>,
+    /// `builtin(stmt, name)`
+    pub builtin: Vec<(Symbol, Symbol)>,
     /// `load(stmt, base)`
     pub load: Vec<(Symbol, Symbol)>,
     /// `store(stmt, base, stored)`
     pub store: Vec<(Symbol, Symbol, Symbol)>,
     /// `address(stmt, base)`
     pub address: Vec<(Symbol, Symbol)>,
+    /// `field(stmt, name)`
+    pub field: Vec<(Symbol, Symbol)>,
+    /// `byte_offset(stmt, bytes)`
+    pub byte_offset: Vec<(Symbol, i32)>,
+    /// `element(stmt, subscript, stride)`
+    pub element: Vec<(Symbol, Symbol, i32)>,
+    /// `volatile_access(stmt)`
+    pub volatile_access: Vec<(Symbol,)>,
     /// `allocation(stmt, region, class)`
     pub allocation: Vec<(Symbol, Symbol, Symbol)>,
+    /// `slot(slot, function, name, type)`
+    pub slot: Vec<(Symbol, Symbol, Symbol, Symbol)>,
     /// `global_variable(id, name, type)`
     pub global_variable: Vec<(Symbol, Symbol, Symbol)>,
     /// `read_only(id)`
     pub read_only: Vec<(Symbol,)>,
+    /// `initializer(id, constant)`
+    pub initializer: Vec<(Symbol, Symbol)>,
+    /// `exported(id)`
+    pub exported: Vec<(Symbol,)>,
     /// `constant(constant, type, kind)`
     pub constant: Vec<(Symbol, Symbol, Symbol)>,
     /// `constant_number(constant, digits)`
@@ -84,8 +112,11 @@ impl Tables for Inputs {
             "function" => Some(&mut self.function),
             "block" => Some(&mut self.block),
             "entry" => Some(&mut self.entry),
+            "exit" => Some(&mut self.exit),
             "edge" => Some(&mut self.edge),
             "statement" => Some(&mut self.statement),
+            "location" => Some(&mut self.location),
+            "unmodelled" => Some(&mut self.unmodelled),
             "variable" => Some(&mut self.variable),
             "source_variable" => Some(&mut self.source_variable),
             "variable_type" => Some(&mut self.variable_type),
@@ -94,14 +125,25 @@ impl Tables for Inputs {
             "phi_operand" => Some(&mut self.phi_operand),
             "operand" => Some(&mut self.operand),
             "parameter" => Some(&mut self.parameter),
+            "branch" => Some(&mut self.branch),
+            "incoming" => Some(&mut self.incoming),
             "direct_call" => Some(&mut self.direct_call),
             "indirect_call" => Some(&mut self.indirect_call),
+            "argument" => Some(&mut self.argument),
+            "builtin" => Some(&mut self.builtin),
             "load" => Some(&mut self.load),
             "store" => Some(&mut self.store),
             "address" => Some(&mut self.address),
+            "field" => Some(&mut self.field),
+            "byte_offset" => Some(&mut self.byte_offset),
+            "element" => Some(&mut self.element),
+            "volatile_access" => Some(&mut self.volatile_access),
             "allocation" => Some(&mut self.allocation),
+            "slot" => Some(&mut self.slot),
             "global_variable" => Some(&mut self.global_variable),
             "read_only" => Some(&mut self.read_only),
+            "initializer" => Some(&mut self.initializer),
+            "exported" => Some(&mut self.exported),
             "constant" => Some(&mut self.constant),
             "constant_number" => Some(&mut self.constant_number),
             "constant_address" => Some(&mut self.constant_address),
@@ -122,6 +164,10 @@ pub struct Outputs {
     pub interference: Vec<(Symbol, Symbol, Symbol)>,
     /// `shape(stmt, p, shape)`
     pub shape: Vec<(Symbol, Symbol, Symbol)>,
+    /// `shape_cause(stmt, p, cause)`
+    pub shape_cause: Vec<(Symbol, Symbol, Symbol)>,
+    /// `coarse_function(function)`
+    pub coarse_function: Vec<(Symbol,)>,
 }
 
 impl Tables for Outputs {
@@ -130,6 +176,8 @@ impl Tables for Outputs {
             "direction" => Some(&mut self.direction),
             "interference" => Some(&mut self.interference),
             "shape" => Some(&mut self.shape),
+            "shape_cause" => Some(&mut self.shape_cause),
+            "coarse_function" => Some(&mut self.coarse_function),
             _ => None,
         }
     }
@@ -141,8 +189,11 @@ ascent::ascent! {
     relation function(Symbol, Symbol);
     relation block(Symbol, Symbol, Symbol);
     relation entry(Symbol, Symbol);
+    relation exit(Symbol, Symbol);
     relation edge(Symbol, Symbol);
     relation statement(Symbol, Symbol, i32, Symbol);
+    relation location(Symbol, Symbol, i32, i32);
+    relation unmodelled(Symbol, Symbol);
     relation variable(Symbol, Symbol, Symbol);
     relation source_variable(Symbol);
     relation variable_type(Symbol, Symbol);
@@ -151,19 +202,31 @@ ascent::ascent! {
     relation phi_operand(Symbol, Symbol, Symbol);
     relation operand(Symbol, i32, Symbol);
     relation parameter(Symbol, i32);
+    relation branch(Symbol, i32, Symbol);
+    relation incoming(Symbol, i32, Symbol);
     relation direct_call(Symbol, Symbol);
     relation indirect_call(Symbol, Symbol);
+    relation argument(Symbol, i32, Symbol);
+    relation builtin(Symbol, Symbol);
     relation load(Symbol, Symbol);
     relation store(Symbol, Symbol, Symbol);
     relation address(Symbol, Symbol);
+    relation field(Symbol, Symbol);
+    relation byte_offset(Symbol, i32);
+    relation element(Symbol, Symbol, i32);
+    relation volatile_access(Symbol);
     relation allocation(Symbol, Symbol, Symbol);
+    relation slot(Symbol, Symbol, Symbol, Symbol);
     relation global_variable(Symbol, Symbol, Symbol);
     relation read_only(Symbol);
+    relation initializer(Symbol, Symbol);
+    relation exported(Symbol);
     relation constant(Symbol, Symbol, Symbol);
     relation constant_number(Symbol, Symbol);
     relation constant_address(Symbol, Symbol, i32);
     relation constant_part(Symbol, i32, Symbol);
     relation value_type(Symbol, Symbol, i32);
+    relation in_function(Symbol, Symbol);
     relation assigned_at(Symbol, Symbol, i32);
     relation assigns(Symbol, Symbol);
     relation reads(Symbol, Symbol);
@@ -190,6 +253,7 @@ ascent::ascent! {
     relation inert(Symbol);
     relation outside_constant(Symbol);
     relation used_as_address(Symbol);
+    relation plain_wrapper_call(Symbol);
     relation opaque(Symbol);
     relation takes_effect(Symbol, Symbol);
     relation allocates(Symbol, Symbol);
@@ -199,24 +263,32 @@ ascent::ascent! {
     relation links_outside(Symbol, Symbol);
     relation points_outside(Symbol, Symbol);
     relation escapes(Symbol, Symbol);
+    relation displacement(Symbol, i32);
+    relation bare_field(Symbol);
+    relation named_offset(Symbol, i32);
+    relation moves(Symbol, Symbol, i32, Symbol);
+    relation preserving_opcode(Symbol);
+    relation large_program();
+    relation closed_program();
+    relation address_taken(Symbol);
+    relation acts(Symbol);
+    relation formal(Symbol, i32, Symbol);
+    relation parameter_count(Symbol, i32);
+    relation returned(Symbol, Symbol);
+    relation returned_variable(Symbol, Symbol);
+    relation copied(Symbol, Symbol);
+    relation into_returned(Symbol, Symbol);
+    relation no_wrapper(Symbol);
+    relation allocation_wrapper(Symbol);
     relation allocator(Symbol);
+    relation reallocator(Symbol);
     relation harmless(Symbol);
+    relation returns_argument(Symbol, i32);
+    relation fills_memory(Symbol);
+    relation copies_memory(Symbol, i32, i32);
+    relation described(Symbol);
     relation library_call(Symbol, Symbol);
     relation heap_allocation(Symbol);
-    relation liveness_block_in(Symbol, Symbol);
-    relation liveness_block_out(Symbol, Symbol);
-    relation liveness_then(Symbol, Symbol);
-    relation liveness_gen(Symbol, Symbol);
-    relation liveness_kill(Symbol, Symbol);
-    relation liveness_block_gen(Symbol, Symbol);
-    relation liveness_block_kill(Symbol, Symbol);
-    relation liveness_given(Symbol, Symbol);
-    relation liveness_enters(Symbol, Symbol);
-    relation liveness_leaves(Symbol, Symbol);
-    relation liveness_killed_later(Symbol, Symbol);
-    relation live_in(Symbol, Symbol);
-    relation live_out(Symbol, Symbol);
-    relation live_after(Symbol, Symbol);
     relation outside_in(Symbol, Symbol);
     relation pair_in(Symbol, Symbol, Symbol, Symbol);
     relation mark_in(Symbol, Symbol, Symbol);
@@ -233,12 +305,195 @@ ascent::ascent! {
     relation reported(Symbol, Symbol);
     relation reported_outside(Symbol, Symbol);
     relation leads_outside(Symbol, Symbol);
+    relation local_direction(Symbol, Symbol, Symbol);
+    relation local_interference(Symbol, Symbol, Symbol);
+    relation cyclic(Symbol, Symbol);
+    relation local_shape(Symbol, Symbol, Symbol);
+    relation coarse_function(Symbol);
+    relation heap_reaches_global(Symbol, Symbol);
+    relation heap_uses_as_memory(Symbol, Symbol);
+    relation heap_cost(Symbol, Float);
+    relation heap_affordable(Float);
+    relation heap_fine(Symbol, Symbol);
+    relation heap_followed(Symbol, Symbol);
+    relation heap_names(Symbol, Symbol);
+    relation heap_part_of(Symbol, Symbol);
+    relation heap_open(Symbol);
+    relation heap_live(Symbol);
+    relation heap_under_open(Symbol);
+    relation heap_tracked(Symbol);
+    relation heap_shared_global(Symbol);
+    relation heap_touches_global(Symbol, Symbol);
+    relation heap_may_be_address(Symbol);
+    relation heap_as_pointer(Symbol, Symbol);
+    relation heap_given(Symbol, Symbol);
+    relation heap_port(Symbol, Symbol, Symbol);
+    relation heap_chains1(Symbol, Float);
+    relation heap_chains2(Symbol, Float);
+    relation heap_chains3(Symbol, Float);
+    relation heap_affords(Symbol, i32);
+    relation heap_depth(Symbol, i32);
+    relation heap_instance(Symbol, Symbol, Symbol, Symbol, Symbol, Symbol);
+    relation heap_outermost(Symbol, Symbol, Symbol);
+    relation heap_descends(Symbol, Symbol, Symbol, Symbol, Symbol, Symbol, Symbol, Symbol);
+    relation heap_invokes(Symbol, Symbol, Symbol);
+    relation heap_counts(Symbol);
+    relation heap_term(Symbol, Symbol, Symbol, i32);
+    relation heap_result_term(Symbol, Symbol, Symbol, i32);
+    relation heap_keeps_value(Symbol);
+    relation heap_arithmetic(Symbol, i32);
+    relation heap_spelling(Symbol, Symbol);
+    relation heap_repeatable_load(Symbol);
+    relation heap_disturbs(Symbol, i32, Symbol);
+    relation heap_copy_of(Symbol, Symbol);
+    relation heap_fresh_base(Symbol);
+    relation heap_locates(Symbol, Symbol, i32, Symbol);
+    relation heap_base_term(Symbol, Symbol, i32);
+    relation heap_reads_cell(Symbol, Symbol, Symbol);
+    relation heap_writes_cell(Symbol, Symbol, Symbol);
+    relation heap_holdable(Symbol);
+    relation heap_frees_cell(Symbol, Symbol, Symbol);
+    relation heap_lends(Symbol, Symbol);
+    relation heap_doomed_before(Symbol, Symbol, Symbol);
+    relation heap_doomed_after(Symbol, Symbol, Symbol);
+    relation heap_doomed_in(Symbol, Symbol, Symbol);
+    relation heap_doomed_out(Symbol, Symbol, Symbol);
+    relation heap_lasting_root(Symbol);
+    relation heap_renamed(Symbol, Symbol, Symbol, Symbol);
+    relation heap_arrives(Symbol, Symbol, Symbol, Symbol);
+    relation heap_phi_copy(Symbol, Symbol, Symbol, Symbol);
+    relation heap_final_term(Symbol, Symbol, Symbol);
+    relation heap_sibling_follows(Symbol, Symbol, Symbol);
+    relation heap_worth_before(Symbol, Symbol, Symbol);
+    relation heap_worth_after(Symbol, Symbol, Symbol);
+    relation heap_worth_in(Symbol, Symbol, Symbol);
+    relation heap_worth_out(Symbol, Symbol, Symbol);
+    relation heap_overfull(Symbol);
+    relation heap_held_before(Symbol, Symbol, Symbol);
+    relation heap_held_after(Symbol, Symbol, Symbol);
+    relation heap_held_in(Symbol, Symbol, Symbol);
+    relation heap_held_out(Symbol, Symbol, Symbol);
+    relation heap_heir(Symbol, Symbol, Symbol, Symbol, Symbol);
+    relation heap_passed_over(Symbol, Symbol, Symbol, Symbol, Symbol);
+    relation heap_cell(Symbol, Symbol, Symbol, Symbol);
+    relation heap_task(Symbol, Symbol, Symbol, Symbol, Symbol);
+    relation heap_assigned(Symbol, Symbol);
+    relation heap_library(Symbol, Symbol);
+    relation heap_unknown(Symbol);
+    relation heap_takes_address(Symbol);
+    relation heap_loads(Symbol, Symbol);
+    relation heap_stores(Symbol, Symbol);
+    relation heap_holding(Symbol, Symbol, Symbol, Symbol);
+    relation heap_unset_slot(Symbol, Symbol);
+    relation heap_crossing(Symbol, Symbol, Symbol);
+    relation heap_view(Symbol, Symbol, Symbol);
+    relation heap_key(Symbol, Symbol);
+    relation heap_point_(Symbol, i32, Symbol);
+    relation heap_numbered(Symbol, Symbol, i32);
+    relation heap_end(Symbol, Symbol);
+    relation heap_step(Symbol, Symbol);
+    relation heap_does(Symbol, Symbol, Symbol, Symbol);
+    relation heap_sets(Symbol, Symbol);
+    relation heap_calls(Symbol, Symbol);
+    relation heap_goes(Symbol, Symbol);
+    relation heap_forgets(Symbol, Symbol, Symbol);
+    relation heap_kept(Symbol, Symbol);
+    relation heap_nulls(Symbol, Symbol);
+    relation heap_frame(Symbol, Symbol, Symbol);
+    relation heap_visits(Symbol, Symbol);
+    relation heap_flows(Symbol, Symbol, Symbol, Symbol);
+    relation heap_seen(Symbol, Symbol, Symbol);
+    relation heap_pair(Symbol, Symbol, Symbol, Symbol, Symbol);
+    relation heap_mark(Symbol, Symbol, Symbol, Symbol);
+    relation heap_ends(Symbol, Symbol, Symbol);
+    relation heap_ends_second(Symbol, Symbol, Symbol);
+    relation heap_gets(Symbol, Symbol, Symbol, Symbol);
+    relation heap_reading(Symbol, Symbol, Symbol);
+    relation heap_about(Symbol, Symbol, Symbol);
+    relation heap_apart(Symbol, Symbol);
+    relation heap_bare(Symbol);
+    relation heap_follows(Symbol, Symbol, Symbol, Symbol, Symbol);
+    relation heap_gains(Symbol, Symbol, Symbol, Symbol);
+    relation heap_closes(Symbol, Symbol, Symbol);
+    relation heap_published(Symbol, Symbol, Symbol);
+    relation heap_runs(Symbol, Symbol, Symbol, Symbol);
+    relation heap_enters(Symbol, Symbol, Symbol, Symbol, Symbol);
+    relation heap_leaves(Symbol, Symbol, Symbol);
+    relation heap_visible(Symbol);
+    relation heap_exit_pair(Symbol, Symbol, Symbol, Symbol);
+    relation heap_exit_mark(Symbol, Symbol, Symbol);
+    relation heap_effect(Symbol, Symbol);
+    relation heap_in_view(Symbol);
+    relation heap_exposes(Symbol, Symbol, Symbol);
+    relation heap_returns(Symbol, Symbol, Symbol, Symbol, Symbol);
+    relation heap_stands(Symbol, Symbol, Symbol, Symbol, Symbol);
+    relation heap_among(Symbol, Symbol, Symbol, Symbol, Symbol);
+    relation heap_meets_result(Symbol, Symbol);
+    relation heap_stirred(Symbol, Symbol, Symbol, Symbol, Symbol, Symbol);
+    relation heap_touched(Symbol, Symbol, Symbol);
+    relation heap_below(Symbol, Symbol, Symbol);
+    relation heap_blame(Symbol, Symbol, Symbol, Symbol, i32, Symbol);
+    relation heap_flawed(Symbol, Symbol, Symbol, Symbol);
+    relation heap_ever_flawed(Symbol, Symbol, Symbol);
+    relation heap_linker(Symbol, Symbol);
+    relation heap_inherits(Symbol, Symbol, Symbol, Symbol);
+    relation heap_hands_back(Symbol, Symbol, Symbol, Symbol);
+    relation heap_cause(Symbol, Symbol, Symbol, i32, Symbol);
+    relation heap_turns_out(Symbol, i32, Symbol);
+    relation defines_several(Symbol);
+    relation liveness_block_in(Symbol, Symbol);
+    relation liveness_block_out(Symbol, Symbol);
+    relation liveness_then(Symbol, Symbol);
+    relation liveness_gen(Symbol, Symbol);
+    relation liveness_kill(Symbol, Symbol);
+    relation liveness_block_gen(Symbol, Symbol);
+    relation liveness_block_kill(Symbol, Symbol);
+    relation liveness_given(Symbol, Symbol);
+    relation liveness_enters(Symbol, Symbol);
+    relation liveness_leaves(Symbol, Symbol);
+    relation liveness_killed_later(Symbol, Symbol);
+    relation live_in(Symbol, Symbol);
+    relation live_out(Symbol, Symbol);
+    relation live_after(Symbol, Symbol);
+    relation reachable(Symbol);
+    relation reachable_in(Symbol, Symbol);
+    relation avoids(Symbol, Symbol);
+    relation dominates(Symbol, Symbol);
+    relation strictly_dominates(Symbol, Symbol);
+    relation related(Symbol, Symbol, Symbol, Symbol);
+    relation marked(Symbol, Symbol, Symbol);
+    relation coarse_statement(Symbol);
     relation direction(Symbol, Symbol, Symbol);
     relation interference(Symbol, Symbol, Symbol);
-    relation cyclic(Symbol, Symbol);
+    relation at_least(Symbol, Symbol, Symbol);
     relation shape(Symbol, Symbol, Symbol);
+    relation possible_cause(Symbol, Symbol, Symbol);
+    relation shape_cause(Symbol, Symbol, Symbol);
     relation local_def_use_solutions(Symbol, Symbol, i32, i32);
     relation local_def_use_asks(Symbol, Symbol, i32);
+    relation plain_wrapper_call_solutions(Symbol, Symbol);
+    relation named_offset_solutions(Symbol, Symbol);
+    relation named_offset_asks(Symbol);
+    relation heap_affordable_solutions(Float, Symbol, Float);
+    relation heap_affordable_asks(Float);
+    relation heap_as_pointer_solutions(Symbol, Symbol);
+    relation heap_as_pointer_solutions_(Symbol, Symbol);
+    relation heap_chains1_solutions(Symbol, Symbol, Float);
+    relation heap_chains2_solutions(Symbol, Symbol, Symbol, Float);
+    relation heap_chains3_solutions(Symbol, Symbol, Symbol, Float);
+    relation heap_spelling_solutions(Symbol, i32, i32, Symbol);
+    relation heap_spelling_asks(Symbol, i32);
+    relation heap_task_solutions(Symbol, Symbol, Symbol, Symbol, Symbol);
+    relation heap_task_solutions_(Symbol, Symbol, Symbol, Symbol, Symbol);
+    relation heap_unset_slot_solutions(Symbol, Symbol, i32, Symbol, i32);
+    relation heap_unset_slot_asks(Symbol, Symbol, i32);
+    relation heap_unset_slot_solutions_(Symbol, Symbol, Symbol, Symbol);
+    relation heap_numbered_solutions(Symbol, Symbol, Symbol);
+    relation heap_numbered_asks(Symbol, Symbol);
+    relation shape_cause_solutions(Symbol, Symbol, Symbol, Symbol);
+    relation shape_cause_asks(Symbol, Symbol, Symbol);
+
+    in_function(s, f) <-- statement(s, b, _, _), block(b, f, _);
 
     assigned_at(b, v, i) <-- def(s, v), statement(s, b, i, _);
 
@@ -356,19 +611,32 @@ ascent::ascent! {
         statement(s, _, _, *TEXT_COPY);
     used_as_address(w) <-- used_as_address(v), derives(s, v, w), use_(s, w), address(s, _);
 
+    plain_wrapper_call_solutions(s, v) <-- argument(s, _, v), carrier(v);
+
+    plain_wrapper_call(s) <--
+        direct_call(s, f),
+        allocation_wrapper(f),
+        agg found = (functors::count)() in plain_wrapper_call_solutions(s, _),
+        if found == 0;
+
     opaque(s) <-- statement(s, _, _, *TEXT_BUILTIN);
     opaque(s) <-- statement(s, _, _, *TEXT_UNKNOWN);
     opaque(s) <-- statement(s, _, _, *TEXT_THROW);
     opaque(s) <-- statement(s, _, _, *TEXT_ALLOCA);
     opaque(s) <-- indirect_call(s, _);
-    opaque(s) <-- direct_call(s, f), !heap_allocation(s), !library_call(s, f);
-    opaque(s) <-- direct_call(s, f), !heap_allocation(s), !harmless(f);
+    opaque(s) <--
+        direct_call(s, f),
+        !heap_allocation(s),
+        !plain_wrapper_call(s),
+        !library_call(s, f);
+    opaque(s) <-- direct_call(s, f), !heap_allocation(s), !plain_wrapper_call(s), !harmless(f);
     opaque(s) <-- def(s, v), bundle(v);
 
     takes_effect(s, first) <-- phi_group(s, first);
     takes_effect(s, s) <-- def(s, v), carrier(v), !phi_group(s, _);
 
     allocates(s, p) <-- heap_allocation(s), def(s, p);
+    allocates(s, p) <-- plain_wrapper_call(s), def(s, p);
 
     copies(at, p, q) <-- derives(s, p, q), takes_effect(s, at), carrier(p), carrier(q), !opaque(s);
 
@@ -406,48 +674,141 @@ ascent::ascent! {
     escapes(s, p) <-- store(s, c, p), constant(c, _, _), carrier(p);
     escapes(s, p) <-- address(s, c), use_(s, p), constant_number(c, _), carrier(p);
 
+    displacement(s, value) <-- byte_offset(s, k), let value = Ord::max(*k, -1);
+    displacement(s, -1) <-- element(s, _, _);
+    displacement(s, k) <-- field(s, name), named_offset(name, k), !byte_offset(s, _);
+    displacement(s, 0) <-- load(s, _), !byte_offset(s, _), !element(s, _, _), !field(s, _);
+    displacement(s, 0) <-- store(s, _, _), !byte_offset(s, _), !element(s, _, _), !field(s, _);
+    displacement(s, 0) <-- address(s, _), !byte_offset(s, _), !element(s, _, _), !field(s, _);
+
+    bare_field(name) <-- field(s, name), !byte_offset(s, _);
+
+    named_offset_asks(name) <-- bare_field(name);
+
+    named_offset_solutions(name, other) <--
+        named_offset_asks(name),
+        bare_field(other),
+        if *other < *name;
+
+    named_offset(name, value_) <--
+        bare_field(name),
+        agg n = (functors::count)() in named_offset_solutions(name, _),
+        let value = i32::wrapping_mul(8, n),
+        let value_ = i32::wrapping_add(1048576, value);
+
+    moves(v, x, k, s) <-- address(s, x), def(s, v), displacement(s, k);
+    moves(v, x, 0, s) <-- derives(s, v, x), statement(s, _, _, o), carrier(v), preserving_opcode(o);
+    moves(v, x, -1, s) <--
+        derives(s, v, x),
+        statement(s, _, _, o),
+        carrier(v),
+        !preserving_opcode(o),
+        if *o != *TEXT_ADDRESS;
+    moves(v, x, -1, s) <--
+        address(s, base),
+        element(s, x, -1),
+        !variable_type(base, *TEXT_PTR),
+        def(s, v);
+
+    large_program() <-- agg value = (functors::count)() in statement(_, _, _, _), if value > 20000;
+
+    closed_program() <-- function(_, *TEXT_MAIN);
+
+    address_taken(g) <-- constant_address(c, g, _), initializer(_, c), !slot(g, _, _, _);
+    address_taken(g) <-- constant_address(c, g, _), constant_part(_, _, c), !slot(g, _, _, _);
+    address_taken(g) <-- constant_address(c, g, _), operand(s, i, c), if *i > 0, !slot(g, _, _, _);
+    address_taken(g) <--
+        constant_address(c, g, _),
+        operand(s, i, c),
+        !direct_call(s, _),
+        !slot(g, _, _, _);
+
+    acts(s) <-- statement(s, _, _, *TEXT_CALL);
+    acts(s) <-- statement(s, _, _, *TEXT_BUILTIN);
+    acts(s) <-- statement(s, _, _, *TEXT_UNKNOWN);
+
+    formal(f, i, v) <-- parameter(s, i), def(s, v), variable(v, f, _);
+
+    parameter_count(f, n) <-- function(f, _), agg n = (functors::count)() in formal(f, _, _);
+
+    returned(f, x) <-- statement(s, _, _, *TEXT_RETURN), operand(s, _, x), in_function(s, f);
+
+    returned_variable(f, v) <-- returned(f, v), pointer(v);
+    returned_variable(f, w) <-- returned_variable(f, v), copied(v, w), pointer(w);
+
+    copied(v, x) <-- moves(v, x, 0, s), !address(s, _);
+
+    into_returned(f, v) <-- returned_variable(f, v);
+    into_returned(f, v) <-- into_returned(f, w), moves(v, w, _, _);
+
+    no_wrapper(f) <-- returned(f, x), !pointer(x), !constant_number(x, *TEXT_0);
+    no_wrapper(f) <--
+        returned_variable(f, v),
+        copied(v, x),
+        !pointer(x),
+        !constant_number(x, *TEXT_0);
+    no_wrapper(f) <--
+        returned_variable(f, v),
+        entry(f, b),
+        live_in(b, v),
+        variable_type(v, *TEXT_ANY);
+    no_wrapper(f) <--
+        returned_variable(f, v),
+        def(s, v),
+        !heap_allocation(s),
+        !direct_call(s, _),
+        !moves(v, _, 0, s);
+    no_wrapper(f) <--
+        returned_variable(f, v),
+        def(s, v),
+        address(s, _),
+        !heap_allocation(s),
+        !direct_call(s, _);
+    no_wrapper(f) <-- no_wrapper(g), direct_call(s, g), def(s, v), returned_variable(f, v);
+    no_wrapper(f) <--
+        returned_variable(f, v),
+        def(s, v),
+        direct_call(s, g),
+        !function(g, _),
+        !allocator(g);
+    no_wrapper(f) <-- into_returned(f, v), store(_, _, v);
+    no_wrapper(f) <-- into_returned(f, v), store(_, v, x), carrier(x);
+    no_wrapper(f) <--
+        into_returned(f, v),
+        store(_, v, x),
+        constant(x, _, kind),
+        if *kind != *TEXT_NUMBER;
+    no_wrapper(f) <-- into_returned(f, v), use_(s, v), acts(s), !direct_call(s, _);
+    no_wrapper(f) <-- into_returned(f, v), use_(s, v), statement(s, _, _, *TEXT_PTRTOINT);
+    no_wrapper(f) <-- into_returned(f, v), use_(s, v), statement(s, _, _, *TEXT_THROW);
+    no_wrapper(f) <-- into_returned(f, v), use_(s, v), direct_call(s, g), function(g, _);
+    no_wrapper(f) <--
+        into_returned(f, v),
+        use_(s, v),
+        direct_call(s, g),
+        !harmless(g),
+        !fills_memory(g);
+    no_wrapper(f) <-- into_returned(f, v), use_(s, v), def(s, _), direct_call(s, g), !harmless(g);
+
+    allocation_wrapper(f) <--
+        returned_variable(f, v),
+        def(s, v),
+        heap_allocation(s),
+        !no_wrapper(f);
+    allocation_wrapper(f) <-- returned_variable(f, v), def(s, v), direct_call(s, _), !no_wrapper(f);
+
+    returns_argument(f, 0) <-- fills_memory(f);
+
+    described(f) <-- allocator(f);
+    described(f) <-- reallocator(f);
+    described(f) <-- harmless(f);
+    described(f) <-- returns_argument(f, _);
+    described(f) <-- copies_memory(f, _, _);
+
     library_call(s, f) <-- direct_call(s, f), !function(f, _);
 
     heap_allocation(s) <-- allocation(s, *TEXT_HEAP, _);
     heap_allocation(s) <-- library_call(s, f), allocator(f);
-
-    liveness_block_in(b, x) <-- liveness_leaves(b, x);
-
-    liveness_block_out(b, x) <-- liveness_enters(b, x);
-
-    liveness_then(s, t) <-- next_in_block(t, s);
-
-    liveness_block_gen(b, x) <--
-        liveness_gen(s, x),
-        statement(s, b, _, _),
-        !liveness_killed_later(s, x);
-    liveness_block_gen(b, v) <-- exposed_read(_, b, v);
-
-    liveness_block_kill(b, x) <-- liveness_kill(s, x), statement(s, b, _, _);
-    liveness_block_kill(b, v) <-- assigns(b, v);
-
-    liveness_given(b, v) <-- phi_operand(_, b, v);
-
-    liveness_enters(b, x) <-- liveness_given(b, x);
-    liveness_enters(b, x) <-- liveness_leaves(a, x), edge(b, a);
-
-    liveness_leaves(b, x) <-- liveness_block_gen(b, x);
-    liveness_leaves(b, x) <-- liveness_enters(b, x), !liveness_block_kill(b, x);
-
-    liveness_killed_later(s, x) <-- liveness_then(s, t), liveness_kill(t, x);
-    liveness_killed_later(s, x) <-- liveness_killed_later(t, x), liveness_then(s, t);
-
-    live_in(b, v) <-- liveness_block_in(b, v);
-
-    live_out(b, v) <-- liveness_block_out(b, v);
-
-    live_after(s, v) <-- last_statement(b, s), live_out(b, v);
-    live_after(s, v) <-- next_statement(s, t), reads(t, v), !last_statement(_, s);
-    live_after(s, v) <--
-        live_after(t, v),
-        next_statement(s, t),
-        !last_statement(_, s),
-        !changes(t, v);
 
     outside_in(s, p) <--
         entry(_, b),
@@ -530,22 +891,2114 @@ ascent::ascent! {
     leads_outside(s, p) <-- reported_outside(s, p);
     leads_outside(s, p) <-- reported(s, p), mark_out(s, *TEXT_OUTSIDE, p);
 
-    direction(s, p, q) <-- pair_out(s, *TEXT_D, p, q), reported(s, p), reported(s, q);
-    direction(s, p, q) <-- leads_outside(s, p), reported_outside(s, q);
+    local_direction(s, p, q) <-- pair_out(s, *TEXT_D, p, q), reported(s, p), reported(s, q);
+    local_direction(s, p, q) <-- leads_outside(s, p), reported_outside(s, q);
 
-    interference(s, p, q) <-- pair_out(s, *TEXT_I, p, q), reported(s, p), reported(s, q);
-    interference(s, p, q) <-- leads_outside(s, p), leads_outside(s, q);
+    local_interference(s, p, q) <-- pair_out(s, *TEXT_I, p, q), reported(s, p), reported(s, q);
+    local_interference(s, p, q) <-- leads_outside(s, p), leads_outside(s, q);
 
     cyclic(s, p) <-- leads_outside(s, p);
     cyclic(s, p) <-- reported(s, p), mark_out(s, *TEXT_CYCLE, p);
 
-    shape(s, p, *TEXT_CYCLE) <-- cyclic(s, p);
-    shape(s, p, *TEXT_DAG) <-- reported(s, p), mark_out(s, *TEXT_DAG, p), !cyclic(s, p);
-    shape(s, p, *TEXT_TREE) <--
+    local_shape(s, p, *TEXT_CYCLE) <-- cyclic(s, p);
+    local_shape(s, p, *TEXT_DAG) <-- reported(s, p), mark_out(s, *TEXT_DAG, p), !cyclic(s, p);
+    local_shape(s, p, *TEXT_TREE) <--
         reported(s, p),
         pair_out(s, *TEXT_D, p, p),
         !mark_out(s, *TEXT_DAG, p),
         !cyclic(s, p);
+
+    coarse_function(f) <-- function(f, _), large_program();
+    coarse_function(f) <--
+        heap_cost(f, n),
+        agg value = (functors::max)(each) in heap_affordable(each),
+        let limit = value,
+        if n.0 > limit.0;
+    coarse_function(f) <-- unmodelled(s, *TEXT_CALL_THAT_RETURNS_TWICE), in_function(s, f);
+
+    heap_reaches_global(f, g) <--
+        closed_program(),
+        !large_program(),
+        heap_uses_as_memory(s, g),
+        in_function(s, f);
+    heap_reaches_global(f, g) <--
+        heap_reaches_global(callee, g),
+        direct_call(s, callee),
+        in_function(s, f);
+
+    heap_uses_as_memory(s, g) <--
+        global_variable(g, _, _),
+        constant_address(c, g, _),
+        !large_program(),
+        !inert(g),
+        operand(s, i, c),
+        if *i > 0;
+    heap_uses_as_memory(s, g) <--
+        global_variable(g, _, _),
+        constant_address(c, g, _),
+        !large_program(),
+        !inert(g),
+        operand(s, i, c),
+        !load(s, _),
+        !store(s, _, _);
+    heap_uses_as_memory(s, g) <--
+        global_variable(g, _, _),
+        constant_address(c, g, _),
+        !large_program(),
+        !inert(g),
+        operand(s, i, c),
+        load(s, _),
+        def(s, v),
+        carrier(v);
+    heap_uses_as_memory(s, g) <--
+        global_variable(g, _, _),
+        constant_address(c, g, _),
+        !large_program(),
+        !inert(g),
+        operand(s, i, c),
+        store(s, _, x),
+        heap_may_be_address(x);
+
+    heap_cost(f, value_8) <--
+        function(f, _),
+        !large_program(),
+        agg size = (functors::count)() in in_function(_, f),
+        let value = Float(i32::from(size) as f32),
+        agg value_ = (functors::count)() in source_pointer(f, _),
+        let value_2 = i32::wrapping_add(3, value_),
+        agg value_3 = (functors::count)() in slot(_, f, _, _),
+        let value_4 = i32::wrapping_add(value_2, value_3),
+        agg value_5 = (functors::count)() in heap_reaches_global(f, _),
+        let width = i32::wrapping_add(value_4, value_5),
+        let value_6 = Float(i32::from(width) as f32),
+        let value_7 = Float(value.0 * value_6.0),
+        let value_8 = Float(value_7.0 * value_6.0);
+
+    heap_affordable_asks(limit) <--
+        for value in functors::range(Float(10.0), Float(20.0), None),
+        let value_ = Float(f32::powf(Float(2.0).0, value.0)),
+        let limit = value_;
+
+    heap_affordable_solutions(limit, f, n) <--
+        heap_affordable_asks(limit),
+        heap_cost(f, n),
+        function(f, _),
+        if n.0 <= limit.0;
+
+    heap_affordable(limit) <--
+        for value in functors::range(Float(10.0), Float(20.0), None),
+        let value_ = Float(f32::powf(Float(2.0).0, value.0)),
+        let limit = value_,
+        agg value_2 = (functors::sum)(each) in heap_affordable_solutions(limit, _, each),
+        let total = value_2,
+        if total.0 <= Float(1000000.0).0;
+
+    heap_fine(s, f) <--
+        function(f, _),
+        block(b, f, _),
+        reachable(b),
+        !coarse_function(f),
+        statement(s, b, _, _);
+
+    heap_followed(s, g) <--
+        heap_fine(s, _),
+        direct_call(s, g),
+        function(g, _),
+        !coarse_function(g),
+        !branch(s, _, _),
+        !defines_several(s);
+
+    heap_names(f, g) <--
+        operand(s, _, c),
+        heap_part_of(c, inner),
+        !large_program(),
+        constant_address(inner, g, _),
+        !slot(g, _, _, _),
+        in_function(s, f);
+
+    heap_part_of(c, c) <-- constant(c, _, _), !large_program();
+    heap_part_of(c, inner) <-- heap_part_of(part, inner), constant_part(c, _, part);
+
+    heap_open(f) <-- function(f, _), address_taken(f);
+    heap_open(f) <-- function(f, _), exported(f), !closed_program();
+    heap_open(g) <--
+        heap_live(f),
+        heap_names(f, g),
+        function(g, _),
+        direct_call(s, g),
+        in_function(s, f),
+        !heap_followed(s, _),
+        statement(s, b, _, _),
+        reachable(b);
+
+    heap_live(f) <-- function(f, *TEXT_MAIN);
+    heap_live(f) <-- heap_open(f);
+    heap_live(g) <-- heap_live(f), heap_names(f, g), function(g, _);
+
+    heap_under_open(f) <-- heap_open(f);
+    heap_under_open(f) <-- coarse_function(f), heap_live(f);
+    heap_under_open(g) <-- heap_under_open(f), heap_names(f, g), function(g, _);
+
+    heap_tracked(g) <--
+        closed_program(),
+        global_variable(g, _, t),
+        initializer(g, _),
+        !inert(g),
+        !heap_shared_global(g);
+    heap_tracked(g) <--
+        closed_program(),
+        global_variable(g, _, *TEXT_ANY),
+        !inert(g),
+        !heap_shared_global(g);
+
+    heap_shared_global(g) <-- heap_under_open(f), heap_names(f, g);
+    heap_shared_global(g) <-- initializer(g, c), outside_constant(c);
+    heap_shared_global(g) <-- initializer(_, c), constant_address(c, g, _);
+    heap_shared_global(g) <-- constant_part(_, _, c), constant_address(c, g, _);
+
+    heap_touches_global(f, g) <-- heap_tracked(g), heap_uses_as_memory(s, g), heap_fine(s, f);
+    heap_touches_global(f, g) <--
+        heap_touches_global(callee, g),
+        heap_followed(s, callee),
+        heap_fine(s, f);
+
+    heap_may_be_address(v) <-- carrier(v), !large_program();
+    heap_may_be_address(c) <--
+        constant(c, t, kind),
+        value_type(t, *TEXT_POINTER, _),
+        !large_program();
+    heap_may_be_address(c) <-- constant(c, t, kind), value_type(t, *TEXT_ANY, _), !large_program();
+    heap_may_be_address(c) <-- constant(c, t, kind), value_type(t, *TEXT_REFS, _), !large_program();
+    heap_may_be_address(c) <--
+        constant(c, t, *TEXT_ADDRESS),
+        value_type(t, sort, _),
+        !large_program();
+
+    heap_as_pointer(v, v) <-- carrier(v), !large_program();
+    heap_as_pointer(c, o) <-- constant_address(c, o, _), slot(o, _, _, _), !large_program();
+    heap_as_pointer(c, o) <-- constant_address(c, o, _), heap_tracked(o), !large_program();
+
+    heap_as_pointer_solutions(c, o) <-- constant_address(c, o, _), slot(o, _, _, _);
+
+    heap_as_pointer_solutions_(c, o) <-- constant_address(c, o, _), heap_tracked(o);
+
+    heap_as_pointer(c, *TEXT_OUTSIDE_) <--
+        outside_constant(c),
+        !large_program(),
+        agg found = (functors::count)() in heap_as_pointer_solutions(c, _),
+        if found == 0,
+        agg found_ = (functors::count)() in heap_as_pointer_solutions_(c, _),
+        if found_ == 0;
+
+    heap_given(f, value) <--
+        formal(f, _, v),
+        carrier(v),
+        let value = Symbol::from([v.as_str(), TEXT.as_str()].concat());
+    heap_given(f, g) <-- heap_touches_global(f, g);
+
+    heap_port(s, value, p) <--
+        heap_followed(s, f),
+        formal(f, i, v),
+        carrier(v),
+        argument(s, i, x),
+        heap_as_pointer(x, p),
+        let value = Symbol::from([v.as_str(), TEXT.as_str()].concat());
+    heap_port(s, g, g) <-- heap_followed(s, f), heap_touches_global(f, g);
+
+    heap_chains1_solutions(f, value, Float(1.0)) <-- heap_followed(value, f);
+
+    heap_chains1(f, value_) <--
+        function(f, _),
+        !coarse_function(f),
+        agg value = (functors::sum)(each) in heap_chains1_solutions(f, _, each),
+        let n = value,
+        let value_ = functors::extreme(&[Float(1.0), n], false);
+
+    heap_chains2_solutions(f, s, g, m) <--
+        heap_followed(s, f),
+        heap_fine(s, g),
+        if *g != *f,
+        heap_chains1(g, m);
+
+    heap_chains2(f, value_) <--
+        heap_chains1(f, _),
+        agg value = (functors::sum)(each) in heap_chains2_solutions(f, _, _, each),
+        let n = value,
+        let value_ = functors::extreme(&[Float(1.0), n], false);
+
+    heap_chains3_solutions(f, s, g, m) <--
+        heap_followed(s, f),
+        heap_fine(s, g),
+        if *g != *f,
+        heap_chains2(g, m);
+
+    heap_chains3(f, value_) <--
+        heap_chains1(f, _),
+        agg value = (functors::sum)(each) in heap_chains3_solutions(f, _, _, each),
+        let n = value,
+        let value_ = functors::extreme(&[Float(1.0), n], false);
+
+    heap_affords(f, 0) <-- heap_chains1(f, _);
+    heap_affords(f, 1) <--
+        heap_chains1(f, n),
+        heap_given(f, _),
+        let value = Float(n.0 - Float(1.0).0),
+        agg functions = (functors::count)() in heap_chains1(_, _),
+        let value_ = Float(i32::from(functions) as f32),
+        heap_cost(f, each),
+        let value_2 = Float(value.0 * each.0),
+        let value_3 = Float(value_2.0 * value_.0),
+        if value_3.0 <= Float(1000000.0).0;
+    heap_affords(f, 2) <--
+        heap_chains2(f, n),
+        heap_given(f, _),
+        let value = Float(n.0 - Float(1.0).0),
+        agg functions = (functors::count)() in heap_chains1(_, _),
+        let value_ = Float(i32::from(functions) as f32),
+        heap_cost(f, each),
+        let value_2 = Float(value.0 * each.0),
+        let value_3 = Float(value_2.0 * value_.0),
+        if value_3.0 <= Float(1000000.0).0;
+    heap_affords(f, 3) <--
+        heap_chains3(f, n),
+        heap_given(f, _),
+        let value = Float(n.0 - Float(1.0).0),
+        agg functions = (functors::count)() in heap_chains1(_, _),
+        let value_ = Float(i32::from(functions) as f32),
+        heap_cost(f, each),
+        let value_2 = Float(value.0 * each.0),
+        let value_3 = Float(value_2.0 * value_.0),
+        if value_3.0 <= Float(1000000.0).0;
+
+    heap_depth(f, n) <-- heap_chains1(f, _), agg n = (functors::max)(each) in heap_affords(f, each);
+
+    heap_instance(i, f, life, *TEXT_, *TEXT_, *TEXT_) <-- heap_outermost(i, f, life);
+    heap_instance(j, g, life, a, b, c) <-- heap_descends(_, _, j, g, life, a, b, c);
+
+    heap_outermost(value, f, *TEXT_LIVE) <--
+        function(f, *TEXT_MAIN),
+        !coarse_function(f),
+        let value = Symbol::from([TEXT_START.as_str(), f.as_str()].concat());
+    heap_outermost(value, f, *TEXT_LIVE) <--
+        heap_open(f),
+        !coarse_function(f),
+        let value = Symbol::from([TEXT_OPEN.as_str(), f.as_str()].concat());
+    heap_outermost(value, f, *TEXT_DORMANT) <--
+        function(f, _),
+        !heap_live(f),
+        !coarse_function(f),
+        let value = Symbol::from([TEXT_OPEN.as_str(), f.as_str()].concat());
+
+    heap_descends(i, s, value, f, life, x, y, z) <--
+        heap_instance(i, f, life, x, y, z),
+        heap_fine(s, f),
+        heap_followed(s, f),
+        heap_depth(f, n),
+        let value = Symbol::from([life.as_str(), TEXT_2.as_str(), f.as_str(), TEXT_2.as_str(), x.as_str(), TEXT_2.as_str(), y.as_str(), TEXT_2.as_str(), z.as_str()].concat());
+    heap_descends(i, s, value, g, life, *TEXT_, *TEXT_, *TEXT_) <--
+        heap_instance(i, f, life, a, b, c),
+        heap_fine(s, f),
+        if true,
+        if true,
+        heap_followed(s, g),
+        heap_depth(g, 0),
+        if *f != *g,
+        let value = Symbol::from([life.as_str(), TEXT_2.as_str(), g.as_str(), TEXT_2.as_str(), TEXT_.as_str(), TEXT_2.as_str(), TEXT_.as_str(), TEXT_2.as_str(), TEXT_.as_str()].concat());
+    heap_descends(i, s, value, g, life, *TEXT_, *TEXT_, z) <--
+        heap_instance(i, f, life, a, z, c),
+        heap_fine(s, f),
+        if true,
+        if false,
+        heap_followed(s, g),
+        heap_depth(g, 0),
+        if *f != *g,
+        let value = Symbol::from([life.as_str(), TEXT_2.as_str(), g.as_str(), TEXT_2.as_str(), TEXT_.as_str(), TEXT_2.as_str(), TEXT_.as_str(), TEXT_2.as_str(), z.as_str()].concat());
+    heap_descends(i, s, value, g, life, *TEXT_, y, *TEXT_) <--
+        heap_instance(i, f, life, y, b, c),
+        heap_fine(s, f),
+        if false,
+        if true,
+        heap_followed(s, g),
+        heap_depth(g, 0),
+        if *f != *g,
+        let value = Symbol::from([life.as_str(), TEXT_2.as_str(), g.as_str(), TEXT_2.as_str(), TEXT_.as_str(), TEXT_2.as_str(), y.as_str(), TEXT_2.as_str(), TEXT_.as_str()].concat());
+    heap_descends(i, s, value, g, life, *TEXT_, y, z) <--
+        heap_instance(i, f, life, y, z, c),
+        heap_fine(s, f),
+        if false,
+        if false,
+        heap_followed(s, g),
+        heap_depth(g, 0),
+        if *f != *g,
+        let value = Symbol::from([life.as_str(), TEXT_2.as_str(), g.as_str(), TEXT_2.as_str(), TEXT_.as_str(), TEXT_2.as_str(), y.as_str(), TEXT_2.as_str(), z.as_str()].concat());
+    heap_descends(i, x, value, g, life, x, *TEXT_, *TEXT_) <--
+        heap_instance(i, f, life, a, b, c),
+        heap_fine(x, f),
+        heap_followed(x, g),
+        if *f != *g,
+        heap_depth(g, n),
+        if *n > 0,
+        if *n < 2,
+        if *n < 3,
+        let value = Symbol::from([life.as_str(), TEXT_2.as_str(), g.as_str(), TEXT_2.as_str(), x.as_str(), TEXT_2.as_str(), TEXT_.as_str(), TEXT_2.as_str(), TEXT_.as_str()].concat());
+    heap_descends(i, x, value, g, life, x, *TEXT_, z) <--
+        heap_instance(i, f, life, a, z, c),
+        heap_fine(x, f),
+        if true,
+        if false,
+        heap_followed(x, g),
+        heap_depth(g, 3),
+        if *f != *g,
+        let value = Symbol::from([life.as_str(), TEXT_2.as_str(), g.as_str(), TEXT_2.as_str(), x.as_str(), TEXT_2.as_str(), TEXT_.as_str(), TEXT_2.as_str(), z.as_str()].concat());
+    heap_descends(i, x, value, g, life, x, y, *TEXT_) <--
+        heap_instance(i, f, life, y, b, c),
+        heap_fine(x, f),
+        heap_followed(x, g),
+        if *f != *g,
+        heap_depth(g, n),
+        if *n > 0,
+        if *n >= 2,
+        if *n < 3,
+        let value = Symbol::from([life.as_str(), TEXT_2.as_str(), g.as_str(), TEXT_2.as_str(), x.as_str(), TEXT_2.as_str(), y.as_str(), TEXT_2.as_str(), TEXT_.as_str()].concat());
+    heap_descends(i, x, value, g, life, x, y, z) <--
+        heap_instance(i, f, life, y, z, c),
+        heap_fine(x, f),
+        if true,
+        if true,
+        heap_followed(x, g),
+        heap_depth(g, 3),
+        if *f != *g,
+        let value = Symbol::from([life.as_str(), TEXT_2.as_str(), g.as_str(), TEXT_2.as_str(), x.as_str(), TEXT_2.as_str(), y.as_str(), TEXT_2.as_str(), z.as_str()].concat());
+
+    heap_invokes(i, s, j) <-- heap_descends(i, s, j, _, _, _, _, _);
+
+    heap_counts(i) <-- heap_instance(i, f, *TEXT_LIVE, _, _, _);
+    heap_counts(i) <-- heap_instance(i, f, life, _, _, _), !heap_live(f);
+
+    heap_term(s, c, o, k) <-- heap_fine(s, _), operand(s, _, c), constant_address(c, o, k);
+    heap_term(s, c, c, 0) <--
+        heap_fine(s, _),
+        operand(s, _, c),
+        constant(c, _, kind),
+        if *kind != *TEXT_ADDRESS;
+    heap_term(s, v, v, 0) <-- heap_fine(s, _), exposed_read(s, _, v);
+    heap_term(s, v, r, k) <-- heap_result_term(d, v, r, k), local_def_use(d, s, v);
+
+    heap_result_term(s, v, v, 0) <-- heap_fine(s, _), def(s, v), statement(s, _, _, *TEXT_PHI);
+    heap_result_term(s, v, r, k) <-- heap_term(s, _, r, k), def(s, v), heap_keeps_value(s);
+    heap_result_term(s, v, r, k) <-- heap_locates(s, r, k, *TEXT_), def(s, v), address(s, _);
+    heap_result_term(s, v, r, 0) <--
+        heap_spelling(s, r),
+        let value = r.as_str().len() as i32,
+        if value <= 200,
+        def(s, v);
+    heap_result_term(r, v, r, 0) <--
+        heap_spelling(r, text),
+        let value = text.as_str().len() as i32,
+        if value > 200,
+        def(r, v);
+    heap_result_term(s, v, value, 0) <--
+        heap_fine(s, _),
+        def(s, v),
+        !heap_keeps_value(s),
+        !address(s, _),
+        !heap_arithmetic(s, _),
+        !heap_repeatable_load(s),
+        !statement(s, _, _, *TEXT_PHI),
+        let value = Symbol::from([s.as_str(), TEXT_2.as_str(), v.as_str()].concat());
+
+    heap_keeps_value(s) <-- heap_fine(s, _), statement(s, _, _, *TEXT_COPY);
+
+    heap_arithmetic(s, value) <--
+        heap_fine(s, _),
+        agg n = (functors::count)() in operand(s, _, _),
+        statement(s, _, _, o),
+        let found = support::pattern::matches(TEXT_ADD_SUB_MUL_AND_U_REM_U.as_str(), o.as_str()),
+        if found == 1,
+        let value = i32::wrapping_sub(n, 1);
+
+    heap_spelling(s, value_) <--
+        heap_locates(s, r, k, name),
+        address(s, _),
+        if *name != *TEXT_,
+        let value = Symbol::from(i32::to_string(&*k)),
+        let value_ = Symbol::from([r.as_str(), TEXT_3.as_str(), value.as_str(), TEXT_4.as_str(), name.as_str()].concat());
+    heap_spelling(s, value_2) <--
+        heap_term(s, x, a, j),
+        operand(s, 0, x),
+        let value = Symbol::from(i32::to_string(&*j)),
+        heap_arithmetic(s, last),
+        statement(s, _, _, o),
+        def(s, v),
+        variable_type(v, t),
+        operand(s, last, y),
+        heap_term(s, y, b, k),
+        let value_ = Symbol::from(i32::to_string(&*k)),
+        let value_2 = Symbol::from([o.as_str(), t.as_str(), TEXT_5.as_str(), a.as_str(), TEXT_3.as_str(), value.as_str(), TEXT_6.as_str(), b.as_str(), TEXT_3.as_str(), value_.as_str(), TEXT_7.as_str()].concat());
+
+    heap_spelling_asks(b, i) <--
+        statement(s, b, i, _),
+        def(s, v),
+        heap_repeatable_load(s),
+        variable_type(v, t);
+
+    heap_spelling_solutions(b, i, j, value) <--
+        heap_spelling_asks(b, i),
+        heap_disturbs(b, j, value),
+        if *j < *i;
+
+    heap_spelling(s, value_2) <--
+        heap_locates(s, r, k, name),
+        heap_repeatable_load(s),
+        let value = Symbol::from(i32::to_string(&*k)),
+        def(s, v),
+        variable_type(v, t),
+        statement(s, b, i, _),
+        agg since = (functors::count)() in heap_spelling_solutions(b, i, _, _),
+        let value_ = Symbol::from(i32::to_string(&since)),
+        let value_2 = Symbol::from([TEXT_8.as_str(), t.as_str(), TEXT_5.as_str(), r.as_str(), TEXT_3.as_str(), value.as_str(), name.as_str(), TEXT_7.as_str(), value_.as_str()].concat());
+
+    heap_repeatable_load(s) <--
+        heap_fine(s, _),
+        load(s, x),
+        !volatile_access(s),
+        def(s, v),
+        !carrier(v);
+    heap_repeatable_load(s) <--
+        heap_fine(s, _),
+        load(s, x),
+        constant(x, _, _),
+        !volatile_access(s),
+        def(s, v);
+    heap_repeatable_load(s) <--
+        heap_fine(s, _),
+        load(s, x),
+        !volatile_access(s),
+        def(s, v),
+        heap_copy_of(x, p),
+        formal(_, _, p);
+
+    heap_disturbs(b, i, s) <-- heap_fine(s, _), statement(s, b, i, *TEXT_CALL);
+    heap_disturbs(b, i, s) <-- heap_fine(s, _), statement(s, b, i, *TEXT_BUILTIN);
+    heap_disturbs(b, i, s) <-- heap_fine(s, _), statement(s, b, i, *TEXT_UNKNOWN);
+    heap_disturbs(b, i, s) <--
+        heap_fine(s, _),
+        statement(s, b, i, o),
+        store(s, base, x),
+        !heap_may_be_address(x);
+    heap_disturbs(b, i, s) <--
+        heap_fine(s, _),
+        statement(s, b, i, o),
+        store(s, base, x),
+        !heap_fresh_base(base);
+
+    heap_copy_of(v, v) <--
+        heap_fine(s, _),
+        def(s, v),
+        agg found = (functors::count)() in def(_, v),
+        if found == 1;
+    heap_copy_of(v, p) <--
+        heap_copy_of(w, p),
+        operand(s, 0, w),
+        heap_keeps_value(s),
+        def(s, v),
+        agg found = (functors::count)() in def(_, v),
+        if found == 1;
+    heap_copy_of(v, p) <--
+        heap_copy_of(w, p),
+        address(s, w),
+        def(s, v),
+        agg found = (functors::count)() in def(_, v),
+        if found == 1;
+
+    heap_fresh_base(v) <-- heap_copy_of(v, p), def(s, p), heap_allocation(s);
+    heap_fresh_base(v) <-- heap_copy_of(v, p), def(s, p), direct_call(s, f), allocation_wrapper(f);
+
+    heap_locates(s, r, value, *TEXT_) <--
+        heap_base_term(s, r, j),
+        byte_offset(s, k),
+        let value = i32::wrapping_add(*j, *k);
+    heap_locates(s, r, j, name) <-- heap_base_term(s, r, j), field(s, name), !byte_offset(s, _);
+    heap_locates(s, r, j, *TEXT_) <--
+        heap_base_term(s, r, j),
+        !byte_offset(s, _),
+        !field(s, _),
+        !element(s, _, _);
+    heap_locates(s, value_2, j, *TEXT_) <--
+        heap_base_term(s, r, j),
+        element(s, index, stride),
+        let value = Symbol::from(i32::to_string(&*stride)),
+        heap_term(s, index, x, k),
+        let value_ = Symbol::from(i32::to_string(&*k)),
+        let value_2 = Symbol::from([r.as_str(), TEXT_9.as_str(), x.as_str(), TEXT_3.as_str(), value_.as_str(), TEXT_10.as_str(), value.as_str(), TEXT_11.as_str()].concat());
+
+    heap_base_term(s, r, k) <-- heap_term(s, x, r, k), load(s, x);
+    heap_base_term(s, r, k) <-- heap_term(s, x, r, k), store(s, x, _);
+    heap_base_term(s, r, k) <-- heap_term(s, x, r, k), address(s, x);
+
+    heap_reads_cell(s, r, value_) <--
+        load(s, x),
+        def(s, v),
+        heap_holdable(x),
+        pointer(v),
+        heap_locates(s, r, k, name),
+        let value = Symbol::from(i32::to_string(&*k)),
+        let value_ = Symbol::from([value.as_str(), TEXT_4.as_str(), name.as_str()].concat());
+
+    heap_writes_cell(s, r, value_) <--
+        store(s, x, y),
+        heap_locates(s, r, k, name),
+        heap_holdable(x),
+        pointer(y),
+        let value = Symbol::from(i32::to_string(&*k)),
+        let value_ = Symbol::from([value.as_str(), TEXT_4.as_str(), name.as_str()].concat());
+    heap_writes_cell(s, r, value_) <--
+        store(s, x, y),
+        heap_locates(s, r, k, name),
+        heap_holdable(x),
+        constant(y, *TEXT_PTR, _),
+        let value = Symbol::from(i32::to_string(&*k)),
+        let value_ = Symbol::from([value.as_str(), TEXT_4.as_str(), name.as_str()].concat());
+    heap_writes_cell(s, r, value_) <--
+        store(s, x, y),
+        heap_locates(s, r, k, name),
+        heap_holdable(x),
+        constant(y, *TEXT_ANY, _),
+        let value = Symbol::from(i32::to_string(&*k)),
+        let value_ = Symbol::from([value.as_str(), TEXT_4.as_str(), name.as_str()].concat());
+
+    heap_holdable(x) <-- heap_as_pointer(x, p), if *p != *TEXT_OUTSIDE_;
+
+    heap_frees_cell(s, r, path) <--
+        library_call(s, *TEXT_FREE),
+        argument(s, 0, x),
+        heap_term(s, x, r, 0),
+        heap_fine(s, f),
+        heap_fine(t, f),
+        heap_reads_cell(t, _, path);
+
+    heap_lends(s, r) <-- heap_followed(s, _), argument(s, _, x), heap_term(s, x, r, _);
+    heap_lends(s, g) <-- heap_followed(s, f), heap_touches_global(f, g);
+
+    heap_doomed_before(s, r, path) <-- heap_writes_cell(s, r, path);
+    heap_doomed_before(s, r, path) <-- heap_frees_cell(s, r, path);
+    heap_doomed_before(s, r, path) <-- heap_doomed_after(s, r, path), !heap_lends(s, r);
+
+    heap_doomed_after(s, r, path) <-- heap_doomed_before(t, r, path), next_in_block(s, t);
+    heap_doomed_after(s, r, path) <-- heap_doomed_out(b, r, path), last_statement(b, s);
+
+    heap_doomed_in(b, r, path) <--
+        heap_doomed_before(s, r, path),
+        statement(s, b, 0, _),
+        heap_lasting_root(r);
+    heap_doomed_in(b, r, path) <--
+        heap_doomed_out(b, r, path),
+        heap_lasting_root(r),
+        !last_statement(b, _);
+
+    heap_doomed_out(b, old, path) <-- heap_doomed_in(c, r, path), heap_renamed(b, c, r, old);
+
+    heap_lasting_root(r) <-- heap_as_pointer(_, r);
+
+    heap_renamed(b, c, r, r) <--
+        heap_doomed_in(c, r, _),
+        edge(b, c),
+        reachable(b),
+        !variable(r, _, _);
+    heap_renamed(b, c, v, old) <--
+        heap_doomed_in(c, v, _),
+        heap_arrives(b, c, v, x),
+        heap_final_term(b, x, old);
+
+    heap_arrives(b, c, v, x) <-- heap_phi_copy(b, c, v, x);
+    heap_arrives(b, c, v, v) <--
+        heap_doomed_in(c, v, _),
+        edge(b, c),
+        variable(v, _, _),
+        reachable(b),
+        !heap_phi_copy(b, c, v, _);
+
+    heap_phi_copy(b, c, v, x) <--
+        heap_fine(s, _),
+        incoming(s, i, b),
+        operand(s, i, x),
+        def(s, v),
+        carrier(v),
+        statement(s, c, _, _);
+
+    heap_final_term(b, v, v) <-- heap_arrives(b, _, _, v), variable(v, _, _), !assigns(b, v);
+    heap_final_term(b, v, r) <--
+        heap_arrives(b, _, _, v),
+        agg i = (functors::max)(each) in assigned_at(b, v, each),
+        statement(s, b, i, _),
+        heap_result_term(s, v, r, 0);
+
+    heap_sibling_follows(s, r, path) <--
+        heap_reads_cell(t, r, other),
+        statement(t, b, _, _),
+        statement(u, b, _, _),
+        heap_reads_cell(u, r, path),
+        if *path != *other,
+        next_in_block(s, t);
+    heap_sibling_follows(s, r, path) <--
+        heap_sibling_follows(t, r, path),
+        next_in_block(s, t),
+        !heap_lends(t, r);
+
+    heap_worth_before(s, r, path) <-- heap_worth_in(b, r, path), statement(s, b, 0, _);
+    heap_worth_before(t, r, path) <-- heap_worth_after(s, r, path), next_in_block(s, t);
+
+    heap_worth_after(s, r, path) <--
+        heap_worth_before(s, r, path),
+        heap_doomed_after(s, r, path),
+        !heap_frees_cell(s, r, path);
+    heap_worth_after(s, r, path) <--
+        heap_worth_before(s, r, path),
+        heap_sibling_follows(s, r, path),
+        !heap_frees_cell(s, r, path);
+    heap_worth_after(s, r, path) <-- heap_reads_cell(s, r, path), heap_doomed_after(s, r, path);
+    heap_worth_after(s, r, path) <-- heap_reads_cell(s, r, path), heap_sibling_follows(s, r, path);
+    heap_worth_after(s, r, path) <-- heap_writes_cell(s, r, path), heap_doomed_after(s, r, path);
+    heap_worth_after(s, r, path) <-- heap_writes_cell(s, r, path), heap_sibling_follows(s, r, path);
+
+    heap_worth_in(c, r, path) <-- heap_worth_out(b, old, path), heap_heir(b, c, old, path, r);
+
+    heap_worth_out(b, r, path) <-- heap_worth_after(s, r, path), last_statement(b, s);
+    heap_worth_out(b, r, path) <-- heap_worth_in(b, r, path), !last_statement(b, _);
+
+    heap_overfull(f) <--
+        heap_fine(s, f),
+        agg value = (functors::count)() in heap_worth_after(s, _, _),
+        if value > 8;
+
+    heap_held_before(s, r, path) <--
+        heap_worth_before(s, r, path),
+        heap_fine(s, f),
+        !heap_overfull(f);
+
+    heap_held_after(s, r, path) <--
+        heap_worth_after(s, r, path),
+        heap_fine(s, f),
+        !heap_overfull(f);
+
+    heap_held_in(b, r, path) <-- heap_worth_in(b, r, path), block(b, f, _), !heap_overfull(f);
+
+    heap_held_out(b, r, path) <-- heap_worth_out(b, r, path), block(b, f, _), !heap_overfull(f);
+
+    heap_heir(b, c, old, path, r) <--
+        heap_renamed(b, c, r, old),
+        heap_doomed_in(c, r, path),
+        !heap_passed_over(b, c, old, path, r);
+
+    heap_passed_over(b, c, old, path, r) <--
+        heap_renamed(b, c, r, old),
+        heap_doomed_in(c, r, path),
+        heap_renamed(b, c, other, old),
+        heap_doomed_in(c, other, path),
+        if *other < *r;
+
+    heap_cell(r, path, value, value_) <--
+        heap_held_after(_, r, path),
+        let value = Symbol::from([TEXT_12.as_str(), r.as_str(), TEXT_13.as_str(), path.as_str()].concat()),
+        let value_ = Symbol::from([TEXT_8.as_str(), r.as_str(), TEXT_13.as_str(), path.as_str()].concat());
+    heap_cell(r, path, value, value_) <--
+        heap_held_in(_, r, path),
+        let value = Symbol::from([TEXT_12.as_str(), r.as_str(), TEXT_13.as_str(), path.as_str()].concat()),
+        let value_ = Symbol::from([TEXT_8.as_str(), r.as_str(), TEXT_13.as_str(), path.as_str()].concat());
+
+    heap_task(s, *TEXT_5_, *TEXT_SET, v, *TEXT_) <-- heap_assigned(s, v);
+    heap_task(s, *TEXT_5_, *TEXT_COPY, v, value) <--
+        heap_assigned(s, v),
+        parameter(s, _),
+        let value = Symbol::from([v.as_str(), TEXT.as_str()].concat());
+    heap_task(s, *TEXT_5_, *TEXT_COPY, v, p) <--
+        heap_assigned(s, v),
+        derives(s, v, x),
+        heap_as_pointer(x, p);
+    heap_task(s, *TEXT_5_, *TEXT_COPY, v, p) <--
+        heap_assigned(s, v),
+        operand(s, 0, x),
+        builtin(s, *TEXT_EXTRACTVALUE),
+        heap_as_pointer(x, p);
+    heap_task(s, *TEXT_5_, *TEXT_COPY, v, p) <--
+        heap_assigned(s, v),
+        element(s, x, -1),
+        address(s, _),
+        heap_as_pointer(x, p);
+    heap_task(s, *TEXT_5_, *TEXT_COPY, v, p) <--
+        heap_assigned(s, v),
+        heap_library(s, f),
+        returns_argument(f, i),
+        argument(s, i, x),
+        heap_as_pointer(x, p);
+    heap_task(s, *TEXT_5_, *TEXT_COPY, v, p) <--
+        heap_assigned(s, v),
+        heap_library(s, f),
+        reallocator(f),
+        argument(s, 0, x),
+        heap_as_pointer(x, p);
+    heap_task(s, *TEXT_5_, *TEXT_FRESH, v, *TEXT_) <-- heap_assigned(s, v), allocation(s, _, _);
+    heap_task(s, *TEXT_5_, *TEXT_FRESH, v, *TEXT_) <--
+        heap_assigned(s, v),
+        heap_library(s, f),
+        allocator(f);
+    heap_task(s, *TEXT_5_, *TEXT_FRESH, v, *TEXT_) <--
+        heap_assigned(s, v),
+        heap_library(s, f),
+        reallocator(f);
+    heap_task(s, *TEXT_5_, *TEXT_COPY, v, *TEXT_OUTSIDE_) <-- heap_assigned(s, v), heap_unknown(s);
+    heap_task(s, *TEXT_5_, *TEXT_COPY, v, *TEXT_OUTSIDE_) <--
+        heap_assigned(s, v),
+        points_outside(s, v),
+        !parameter(s, _),
+        !opaque(s),
+        !heap_takes_address(s);
+    heap_task(s, *TEXT_1, *TEXT_PUBLISH, p, *TEXT_) <--
+        heap_unknown(s),
+        operand(s, _, x),
+        heap_as_pointer(x, p);
+    heap_task(s, *TEXT_1, *TEXT_PUBLISH, p, *TEXT_) <--
+        heap_followed(s, f),
+        parameter_count(f, n),
+        argument(s, i, x),
+        if *i >= *n,
+        heap_as_pointer(x, p);
+    heap_task(s, *TEXT_1, *TEXT_PUBLISH, p, *TEXT_) <--
+        heap_followed(s, f),
+        parameter_count(f, n),
+        argument(s, i, x),
+        formal(f, i, v),
+        !carrier(v),
+        heap_as_pointer(x, p);
+    heap_task(s, *TEXT_1, *TEXT_PUBLISH, p, *TEXT_) <--
+        heap_fine(s, _),
+        store(s, c, x),
+        constant(c, _, _),
+        !heap_holdable(c),
+        heap_as_pointer(x, p);
+    heap_task(s, *TEXT_1, *TEXT_PUBLISH, p, *TEXT_) <--
+        heap_fine(s, _),
+        address(s, c),
+        constant_number(c, _),
+        use_(s, x),
+        heap_as_pointer(x, p);
+    heap_task(s, *TEXT_1, *TEXT_PUBLISH, p, *TEXT_) <--
+        heap_fine(s, _),
+        operand(s, 0, x),
+        statement(s, _, _, *TEXT_PTRTOINT),
+        statement(_, _, _, *TEXT_INTTOPTR),
+        heap_as_pointer(x, p);
+    heap_task(s, *TEXT_3_, *TEXT_CALL, *TEXT_, *TEXT_) <-- heap_followed(s, _);
+    heap_task(s, *TEXT_3_, *TEXT_SET, *TEXT_RESULT, *TEXT_) <-- heap_followed(s, _);
+    heap_task(s, *TEXT_5_, *TEXT_COPY, v, *TEXT_RESULT) <--
+        heap_followed(s, _),
+        heap_assigned(s, v);
+    heap_task(s, *TEXT_5_, *TEXT_COPY, *TEXT_RETURNED, p) <--
+        heap_fine(s, _),
+        operand(s, _, x),
+        statement(s, _, _, *TEXT_RETURN),
+        heap_as_pointer(x, p);
+    heap_task(s, *TEXT_1, *TEXT_LOAD, *TEXT_MOVED, q) <--
+        heap_library(s, f),
+        copies_memory(f, i, j),
+        argument(s, i, to),
+        heap_as_pointer(to, p),
+        argument(s, j, from),
+        heap_as_pointer(from, q);
+    heap_task(s, *TEXT_2_, *TEXT_LINK, p, *TEXT_MOVED) <--
+        heap_library(s, f),
+        copies_memory(f, i, j),
+        argument(s, i, to),
+        heap_as_pointer(to, p),
+        argument(s, j, from),
+        heap_as_pointer(from, q);
+    heap_task(s, *TEXT_2_, *TEXT_STORE, p, *TEXT_MOVED) <--
+        heap_library(s, f),
+        copies_memory(f, i, j),
+        argument(s, i, to),
+        heap_as_pointer(to, p),
+        argument(s, j, from),
+        heap_as_pointer(from, q);
+    heap_task(s, *TEXT_5_, *TEXT_LOAD, v, p) <--
+        heap_loads(s, p),
+        def(s, v),
+        !heap_holding(s, _, _, _);
+    heap_task(s, *TEXT_2_, *TEXT_HOLD, object, p) <--
+        heap_loads(s, p),
+        heap_holding(s, *TEXT_AFTER, object, value),
+        !heap_holding(s, *TEXT_BEFORE, _, _);
+    heap_task(s, *TEXT_3_, *TEXT_TAKE, value, object) <--
+        heap_loads(s, p),
+        heap_holding(s, *TEXT_AFTER, object, value),
+        !heap_holding(s, *TEXT_BEFORE, _, _);
+    heap_task(s, *TEXT_5_, *TEXT_COPY, v, value) <--
+        heap_loads(s, _),
+        def(s, v),
+        heap_holding(s, _, _, value);
+    heap_task(s, *TEXT_5_, *TEXT_REREAD, v, object) <--
+        heap_loads(s, _),
+        def(s, v),
+        heap_holding(s, *TEXT_BEFORE, object, _);
+    heap_task(s, *TEXT_1, *TEXT_EMPTY, p, *TEXT_) <--
+        heap_stores(s, p),
+        heap_writes_cell(s, p, *TEXT_0_),
+        slot(p, _, _, *TEXT_PTR);
+    heap_task(s, *TEXT_1, *TEXT_EMPTY, p, *TEXT_) <--
+        heap_stores(s, p),
+        heap_writes_cell(s, p, *TEXT_0_),
+        global_variable(p, _, *TEXT_PTR);
+    heap_task(s, *TEXT_3_, *TEXT_STORE, p, *TEXT_) <-- heap_stores(s, p);
+    heap_task(s, *TEXT_3_, *TEXT_STORE, p, q) <--
+        heap_stores(s, p),
+        store(s, _, y),
+        heap_as_pointer(y, q);
+    heap_task(s, *TEXT_3_, *TEXT_LINK, p, q) <--
+        heap_stores(s, p),
+        store(s, _, y),
+        !heap_holding(s, *TEXT_AFTER, _, _),
+        heap_as_pointer(y, q);
+    heap_task(s, *TEXT_2_, *TEXT_HOLD, object, p) <--
+        heap_stores(s, p),
+        heap_holding(s, *TEXT_AFTER, object, value);
+    heap_task(s, *TEXT_3_, *TEXT_SET, value, *TEXT_) <--
+        heap_stores(s, p),
+        heap_holding(s, *TEXT_AFTER, object, value);
+    heap_task(s, *TEXT_3_, *TEXT_COPY, value, q) <--
+        heap_stores(s, _),
+        heap_holding(s, *TEXT_AFTER, _, value),
+        store(s, _, y),
+        heap_as_pointer(y, q);
+    heap_task(s, *TEXT_3_, *TEXT_STORE, object, *TEXT_) <--
+        heap_frees_cell(s, r, path),
+        heap_cell(r, path, object, _),
+        heap_held_before(s, r, path);
+    heap_task(s, value_, *TEXT_LINK, object, value) <--
+        heap_held_before(s, r, path),
+        heap_cell(r, path, object, value),
+        !heap_held_after(s, r, path),
+        !heap_writes_cell(s, r, path),
+        !heap_frees_cell(s, r, path),
+        let value_ = Symbol::from([TEXT_7_.as_str(), object.as_str()].concat());
+    heap_task(e, value_, *TEXT_LINK, object, value) <--
+        heap_crossing(b, c, e),
+        heap_held_out(b, r, path),
+        !heap_heir(b, c, r, path, _),
+        heap_cell(r, path, object, value),
+        let value_ = Symbol::from([TEXT_1.as_str(), object.as_str()].concat());
+    heap_task(e, *TEXT_3_, *TEXT_SET, object, *TEXT_) <--
+        heap_crossing(b, _, e),
+        heap_held_out(b, r, path),
+        heap_cell(r, path, object, value);
+    heap_task(e, *TEXT_3_, *TEXT_SET, value, *TEXT_) <--
+        heap_crossing(b, _, e),
+        heap_held_out(b, r, path),
+        heap_cell(r, path, object, value);
+    heap_task(e, *TEXT_3_, *TEXT_HOLD, object, old_object) <--
+        heap_crossing(b, c, e),
+        heap_held_out(b, old, path),
+        heap_heir(b, c, old, path, r),
+        heap_cell(r, path, object, value),
+        heap_cell(old, path, old_object, old_value);
+    heap_task(e, *TEXT_3_, *TEXT_HOLD, value, old_value) <--
+        heap_crossing(b, c, e),
+        heap_held_out(b, old, path),
+        heap_heir(b, c, old, path, r),
+        heap_cell(r, path, object, value),
+        heap_cell(old, path, old_object, old_value);
+    heap_task(e, *TEXT_3_, *TEXT_SET, v, *TEXT_) <--
+        heap_crossing(b, c, e),
+        heap_phi_copy(b, c, v, _);
+    heap_task(e, *TEXT_3_, *TEXT_COPY, v, p) <--
+        heap_crossing(b, c, e),
+        heap_phi_copy(b, c, v, x),
+        heap_as_pointer(x, p);
+
+    heap_task_solutions(b, c, path, r, old) <--
+        heap_heir(b, c, old, path, r),
+        heap_held_out(b, old, path);
+
+    heap_task(e, value_, *TEXT_HOLD, object, r) <--
+        heap_crossing(b, c, e),
+        heap_held_in(c, r, path),
+        agg found = (functors::count)() in heap_task_solutions(b, c, path, r, _),
+        if found == 0,
+        heap_cell(r, path, object, value),
+        let value_ = Symbol::from([TEXT_5_.as_str(), object.as_str(), TEXT_A.as_str()].concat());
+
+    heap_task_solutions_(b, c, path, r, old) <--
+        heap_heir(b, c, old, path, r),
+        heap_held_out(b, old, path);
+
+    heap_task(e, value_, *TEXT_TAKE, value, object) <--
+        heap_crossing(b, c, e),
+        heap_held_in(c, r, path),
+        agg found = (functors::count)() in heap_task_solutions_(b, c, path, r, _),
+        if found == 0,
+        heap_cell(r, path, object, value),
+        let value_ = Symbol::from([TEXT_5_.as_str(), object.as_str(), TEXT_B.as_str()].concat());
+    heap_task(place, object, *TEXT_LINK, object, value) <--
+        heap_view(s, *TEXT_BEFORE, place),
+        heap_held_before(s, r, path),
+        heap_cell(r, path, object, value);
+    heap_task(place, object, *TEXT_LINK, object, value) <--
+        heap_view(s, *TEXT_AFTER, place),
+        heap_held_after(s, r, path),
+        heap_cell(r, path, object, value);
+
+    heap_assigned(s, v) <-- heap_fine(s, _), def(s, v), carrier(v), !statement(s, _, _, *TEXT_PHI);
+
+    heap_library(s, f) <-- heap_fine(s, _), library_call(s, f), described(f);
+
+    heap_unknown(s) <-- heap_fine(s, _), statement(s, _, _, *TEXT_UNKNOWN);
+    heap_unknown(s) <-- heap_fine(s, _), statement(s, _, _, *TEXT_THROW);
+    heap_unknown(s) <--
+        heap_fine(s, _),
+        statement(s, _, _, *TEXT_BUILTIN),
+        !builtin(s, *TEXT_EXTRACTVALUE);
+    heap_unknown(s) <--
+        heap_fine(s, _),
+        statement(s, _, _, *TEXT_CALL),
+        !heap_followed(s, _),
+        !heap_library(s, _);
+
+    heap_takes_address(s) <--
+        heap_fine(s, _),
+        operand(s, _, c),
+        constant_address(c, _, _),
+        !direct_call(s, _);
+
+    heap_loads(s, p) <-- heap_assigned(s, _), load(s, x), heap_as_pointer(x, p);
+
+    heap_stores(s, p) <--
+        heap_fine(s, _),
+        store(s, x, y),
+        heap_may_be_address(y),
+        heap_as_pointer(x, p);
+
+    heap_holding(s, *TEXT_BEFORE, object, value) <--
+        heap_reads_cell(s, r, path),
+        heap_cell(r, path, object, value),
+        heap_held_before(s, r, path);
+    heap_holding(s, *TEXT_AFTER, object, value) <--
+        heap_reads_cell(s, r, path),
+        heap_cell(r, path, object, value),
+        heap_held_after(s, r, path);
+    heap_holding(s, *TEXT_BEFORE, object, value) <--
+        heap_writes_cell(s, r, path),
+        heap_cell(r, path, object, value),
+        heap_held_before(s, r, path);
+    heap_holding(s, *TEXT_AFTER, object, value) <--
+        heap_writes_cell(s, r, path),
+        heap_cell(r, path, object, value),
+        heap_held_after(s, r, path);
+
+    heap_unset_slot_asks(c, there, j) <--
+        constant_address(c, p, _),
+        slot(p, f, _, *TEXT_ANY),
+        operand(t, _, c),
+        heap_fine(t, f),
+        !store(t, c, _),
+        statement(t, there, j, _);
+
+    heap_unset_slot_solutions(c, there, j, s, i) <--
+        heap_unset_slot_asks(c, there, j),
+        store(s, c, _),
+        statement(s, there, i, _),
+        if *i < *j;
+
+    heap_unset_slot_solutions_(c, there, s, here) <--
+        store(s, c, _),
+        statement(s, here, _, _),
+        strictly_dominates(here, there);
+
+    heap_unset_slot(f, p) <--
+        slot(p, f, _, *TEXT_ANY),
+        constant_address(c, p, _),
+        operand(t, _, c),
+        heap_fine(t, f),
+        !store(t, c, _),
+        statement(t, there, j, _),
+        agg found = (functors::count)() in heap_unset_slot_solutions(c, there, j, _, _),
+        if found == 0,
+        agg found_ = (functors::count)() in heap_unset_slot_solutions_(c, there, _, _),
+        if found_ == 0;
+
+    heap_crossing(b, c, value) <--
+        function(f, _),
+        reachable_in(f, b),
+        !coarse_function(f),
+        edge(b, c),
+        let value = Symbol::from([b.as_str(), TEXT_TO.as_str(), c.as_str()].concat());
+
+    heap_view(s, *TEXT_BEFORE, value) <--
+        heap_followed(s, _),
+        heap_held_before(s, _, _),
+        let value = Symbol::from([TEXT_BEFORE_.as_str(), s.as_str()].concat());
+    heap_view(s, *TEXT_AFTER, value) <--
+        heap_held_after(s, _, _),
+        heap_point(s),
+        let value = Symbol::from([TEXT_AFTER_.as_str(), s.as_str()].concat());
+
+    heap_key(place, k) <-- heap_task(place, k, _, _, _);
+
+    heap_point_(place, 0, place) <-- heap_fine(place, _);
+    heap_point_(place, 0, place) <-- heap_crossing(_, _, place);
+    heap_point_(place, 0, place) <-- function(f, _), reachable_in(f, place), !coarse_function(f);
+    heap_point_(place, 0, place) <-- heap_view(_, _, place);
+    heap_point_(place, value, value_2) <--
+        heap_numbered(place, _, n),
+        let value = i32::wrapping_add(*n, 1),
+        let value_ = Symbol::from(i32::to_string(&value)),
+        let value_2 = Symbol::from([place.as_str(), TEXT_14.as_str(), value_.as_str()].concat());
+
+    heap_numbered_asks(place, k) <-- heap_key(place, k);
+
+    heap_numbered_solutions(place, k, other) <--
+        heap_numbered_asks(place, k),
+        heap_key(place, other),
+        if *other < *k;
+
+    heap_numbered(place, k, n) <--
+        heap_key(place, k),
+        agg n = (functors::count)() in heap_numbered_solutions(place, k, _);
+
+    heap_end(place, at) <--
+        heap_point_(place, 0, _),
+        agg n = (functors::count)() in heap_key(place, _),
+        heap_point_(place, n, at);
+
+    heap_step(at, next) <--
+        heap_point_(place, n, at),
+        let value = i32::wrapping_add(*n, 1),
+        heap_point_(place, value, next);
+
+    heap_does(at, action, p, q) <--
+        heap_task(place, k, action, p, q),
+        heap_numbered(place, k, n),
+        heap_point_(place, n, at);
+
+    heap_sets(at, p) <-- heap_does(at, *TEXT_SET, p, _);
+    heap_sets(at, p) <-- heap_does(at, *TEXT_HOLD, p, _);
+    heap_sets(at, p) <-- heap_does(at, *TEXT_LOAD, p, _);
+    heap_sets(at, p) <-- heap_does(at, *TEXT_TAKE, p, _);
+
+    heap_calls(at, s) <--
+        heap_followed(s, _),
+        heap_point_(s, _, at),
+        heap_does(at, *TEXT_CALL, _, _);
+
+    heap_goes(at, e) <-- heap_crossing(b, _, e), last_statement(b, s), heap_end(s, at);
+    heap_goes(at, e) <-- heap_crossing(at, _, e), !last_statement(at, _);
+    heap_goes(at, t) <-- heap_fine(s, _), next_in_block(s, t), heap_end(s, at);
+    heap_goes(at, c) <-- heap_crossing(_, c, e), heap_end(e, at);
+    heap_goes(b, s) <-- heap_fine(s, _), statement(s, b, 0, _);
+    heap_goes(at, place) <-- heap_view(s, *TEXT_BEFORE, place), heap_calls(at, s);
+    heap_goes(at, place) <-- heap_view(s, *TEXT_AFTER, place), heap_end(s, at);
+
+    heap_forgets(at, next, s) <--
+        heap_fine(s, _),
+        heap_end(s, at),
+        heap_goes(at, next),
+        !heap_view(_, _, next);
+
+    heap_kept(s, p) <-- heap_fine(s, f), live_after(s, p);
+    heap_kept(s, p) <-- heap_fine(s, f), source_pointer(f, p);
+    heap_kept(s, p) <-- heap_fine(s, f), heap_given(f, p);
+    heap_kept(s, p) <-- heap_fine(s, f), slot(p, f, _, _);
+    heap_kept(s, *TEXT_OUTSIDE_) <-- heap_fine(s, f);
+    heap_kept(s, object) <-- heap_held_after(s, r, path), heap_cell(r, path, object, value);
+    heap_kept(s, value) <-- heap_held_after(s, r, path), heap_cell(r, path, object, value);
+
+    heap_nulls(s, v) <--
+        heap_keeps_value(s),
+        def(s, v),
+        source_variable(v),
+        heap_doomed_in(_, v, _),
+        operand(s, 0, c),
+        constant_number(c, *TEXT_0);
+
+    heap_frame(i, i, *TEXT_) <-- heap_instance(i, _, _, _, _, _);
+    heap_frame(value, i, v) <--
+        heap_nulls(_, v),
+        variable(v, f, _),
+        heap_instance(i, f, _, _, _, _),
+        let value = Symbol::from([i.as_str(), TEXT_NULL.as_str(), v.as_str()].concat());
+
+    heap_visits(i, b) <-- heap_instance(i, f, _, _, _, _), entry(f, b);
+    heap_visits(m, next) <-- heap_visits(m, at), heap_step(at, next);
+    heap_visits(n, next) <-- heap_flows(_, _, n, next);
+
+    heap_flows(m, at, m, next) <--
+        heap_visits(m, at),
+        heap_goes(at, next),
+        !heap_forgets(at, next, _);
+    heap_flows(m, at, n, next) <--
+        heap_visits(m, at),
+        heap_forgets(at, next, s),
+        heap_frame(m, i, null),
+        heap_frame(n, i, v),
+        heap_nulls(s, v);
+    heap_flows(m, at, n, next) <--
+        heap_visits(m, at),
+        heap_forgets(at, next, s),
+        !heap_nulls(s, _),
+        heap_frame(m, i, null),
+        def(s, null),
+        heap_frame(n, i, *TEXT_);
+    heap_flows(m, at, n, next) <--
+        heap_visits(m, at),
+        heap_forgets(at, next, s),
+        !heap_nulls(s, _),
+        heap_frame(m, i, v),
+        !def(s, v),
+        heap_frame(n, i, v);
+
+    heap_seen(s, when, at) <-- heap_view(s, when, place), heap_end(place, at);
+    heap_seen(s, *TEXT_AFTER, at) <-- heap_fine(s, _), heap_end(s, at), !heap_held_after(s, _, _);
+    heap_seen(s, *TEXT_BEFORE, at) <-- heap_calls(at, s), !heap_held_before(s, _, _);
+
+    heap_pair(i, b, *TEXT_A_, p, p) <--
+        heap_instance(i, f, _, _, _, _),
+        entry(f, b),
+        slot(p, f, _, _);
+    heap_pair(i, b, *TEXT_A_, g, g) <--
+        heap_outermost(i, f, _),
+        let found = Symbol::from([TEXT_START.as_str(), f.as_str()].concat()),
+        if found == *i,
+        entry(f, b),
+        heap_touches_global(f, g);
+    heap_pair(n, next, k, p, q) <--
+        heap_pair(m, at, k, p, q),
+        heap_flows(m, at, n, next),
+        !heap_forgets(at, next, _);
+    heap_pair(n, next, k, p, q) <--
+        heap_pair(m, at, k, p, q),
+        heap_flows(m, at, n, next),
+        heap_forgets(at, next, s),
+        heap_kept(s, p),
+        heap_kept(s, q);
+    heap_pair(m, next, k, p, q) <--
+        heap_pair(m, at, k, p, q),
+        heap_step(at, next),
+        !heap_sets(at, p),
+        !heap_sets(at, q),
+        !heap_ends(at, k, p),
+        !heap_ends_second(at, k, q);
+    heap_pair(m, next, k, p, x) <--
+        heap_gets(m, at, p, q),
+        heap_pair(m, at, k, q, x),
+        !heap_sets(at, x),
+        heap_step(at, next);
+    heap_pair(m, next, k, x, p) <--
+        heap_gets(m, at, p, q),
+        heap_pair(m, at, k, x, q),
+        !heap_sets(at, x),
+        heap_step(at, next);
+    heap_pair(m, next, k, p, other) <--
+        heap_gets(m, at, p, q),
+        heap_pair(m, at, k, q, x),
+        heap_gets(m, at, other, x),
+        if *p != *other,
+        heap_step(at, next);
+    heap_pair(m, next, k, p, other) <--
+        heap_gets(m, at, p, q),
+        heap_pair(m, at, k, q, q),
+        heap_gets(m, at, other, q),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_A_, p, p) <--
+        heap_does(at, *TEXT_FRESH, p, _),
+        heap_visits(m, at),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_A_, p, x) <--
+        heap_follows(m, at, p, base, _),
+        heap_pair(m, at, *TEXT_R, base, x),
+        !heap_sets(at, x),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_A_, x, p) <--
+        heap_follows(m, at, p, base, _),
+        heap_pair(m, at, *TEXT_R, base, x),
+        !heap_sets(at, x),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_R, p, x) <--
+        heap_follows(m, at, p, base, _),
+        heap_pair(m, at, *TEXT_R, base, x),
+        !heap_sets(at, x),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_X, p, x) <--
+        heap_follows(m, at, p, base, _),
+        heap_pair(m, at, *TEXT_X, base, x),
+        !heap_sets(at, x),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_X, x, p) <--
+        heap_follows(m, at, p, base, _),
+        heap_pair(m, at, *TEXT_X, base, x),
+        !heap_sets(at, x),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_R, x, p) <--
+        heap_follows(m, at, p, base, _),
+        heap_pair(m, at, *TEXT_X, base, x),
+        !heap_sets(at, x),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_R, x, p) <--
+        heap_follows(m, at, p, base, *TEXT_STAYS),
+        heap_pair(m, at, *TEXT_A_, x, base),
+        !heap_sets(at, x),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_R, x, p) <--
+        heap_follows(m, at, p, base, *TEXT_STAYS),
+        heap_pair(m, at, *TEXT_R, x, base),
+        !heap_sets(at, x),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_A_, p, p) <--
+        heap_follows(m, at, p, base, _),
+        heap_step(at, next),
+        heap_pair(m, at, *TEXT_A_, base, base);
+    heap_pair(m, next, *TEXT_X, p, p) <--
+        heap_follows(m, at, p, base, _),
+        heap_step(at, next),
+        heap_pair(m, at, *TEXT_X, base, base);
+    heap_pair(m, next, *TEXT_R, p, p) <--
+        heap_follows(m, at, p, base, _),
+        heap_step(at, next),
+        heap_mark(m, at, *TEXT_CYCLE, base);
+    heap_pair(m, next, *TEXT_R, x, y) <--
+        heap_gains(m, at, x, q),
+        heap_pair(m, at, *TEXT_A_, q, y),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_R, x, y) <--
+        heap_gains(m, at, x, q),
+        heap_pair(m, at, *TEXT_R, q, y),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_X, x, y) <--
+        heap_gains(m, at, x, q),
+        heap_pair(m, at, *TEXT_R, y, q),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_X, x, y) <--
+        heap_gains(m, at, x, q),
+        heap_pair(m, at, *TEXT_X, q, y),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_X, y, x) <--
+        heap_gains(m, at, x, q),
+        heap_pair(m, at, *TEXT_R, y, q),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_X, y, x) <--
+        heap_gains(m, at, x, q),
+        heap_pair(m, at, *TEXT_X, q, y),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_X, x, y) <--
+        heap_gains(m, at, x, q),
+        heap_gains(m, at, y, q),
+        heap_pair(m, at, *TEXT_X, q, q),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_X, x, y) <--
+        heap_gains(m, at, x, q),
+        heap_gains(m, at, y, q),
+        heap_pair(m, at, *TEXT_R, q, q),
+        heap_step(at, next);
+    heap_pair(j, b, k, x, y) <--
+        heap_pair(m, at, k, p, q),
+        heap_enters(m, at, s, j, b),
+        heap_port(s, x, p),
+        heap_port(s, y, q);
+    heap_pair(m, next, k, p, q) <--
+        heap_exposes(m, s, _),
+        heap_returns(m, at, s, _, next),
+        heap_pair(m, at, k, p, q);
+    heap_pair(m, next, *TEXT_R, x, y) <--
+        heap_returns(m, at, _, j, next),
+        heap_exit_pair(j, *TEXT_R, a, b),
+        heap_stands(m, at, x, _, a),
+        heap_stands(m, at, y, *TEXT_AT, b);
+    heap_pair(m, next, *TEXT_X, x, y) <--
+        heap_returns(m, at, _, j, next),
+        heap_exit_pair(j, *TEXT_X, a, b),
+        heap_stands(m, at, x, _, a),
+        heap_stands(m, at, y, _, b);
+    heap_pair(m, next, *TEXT_A_, x, *TEXT_RESULT) <--
+        heap_returns(m, at, _, j, next),
+        heap_exit_pair(j, *TEXT_A_, a, *TEXT_RETURNED),
+        heap_stands(m, at, x, *TEXT_AT, a);
+    heap_pair(m, next, *TEXT_A_, *TEXT_RESULT, x) <--
+        heap_returns(m, at, _, j, next),
+        heap_exit_pair(j, *TEXT_A_, a, *TEXT_RETURNED),
+        heap_stands(m, at, x, *TEXT_AT, a);
+    heap_pair(m, next, *TEXT_R, x, *TEXT_RESULT) <--
+        heap_returns(m, at, _, j, next),
+        heap_exit_pair(j, *TEXT_A_, a, *TEXT_RETURNED),
+        heap_stands(m, at, x, *TEXT_ABOVE, a);
+    heap_pair(m, next, *TEXT_X, x, y) <--
+        heap_returns(m, at, _, j, next),
+        heap_exit_mark(j, *TEXT_STORED, b),
+        heap_stands(m, at, x, *TEXT_ABOVE, b),
+        heap_exit_pair(j, *TEXT_R, a, b),
+        heap_stands(m, at, y, _, a);
+    heap_pair(m, next, *TEXT_X, y, x) <--
+        heap_returns(m, at, _, j, next),
+        heap_exit_mark(j, *TEXT_STORED, b),
+        heap_stands(m, at, x, *TEXT_ABOVE, b),
+        heap_exit_pair(j, *TEXT_R, a, b),
+        heap_stands(m, at, y, _, a);
+    heap_pair(m, next, *TEXT_A_, x, *TEXT_RESULT) <--
+        heap_returns(m, at, _, j, next),
+        heap_among(m, at, x, *TEXT_R, a),
+        heap_exit_pair(j, *TEXT_R, a, *TEXT_RETURNED);
+    heap_pair(m, next, *TEXT_A_, *TEXT_RESULT, x) <--
+        heap_returns(m, at, _, j, next),
+        heap_among(m, at, x, *TEXT_R, a),
+        heap_exit_pair(j, *TEXT_R, a, *TEXT_RETURNED);
+    heap_pair(m, next, *TEXT_R, x, *TEXT_RESULT) <--
+        heap_returns(m, at, _, j, next),
+        heap_among(m, at, x, *TEXT_X, a),
+        heap_exit_pair(j, *TEXT_R, a, *TEXT_RETURNED);
+    heap_pair(m, next, *TEXT_R, x, *TEXT_RESULT) <--
+        heap_returns(m, at, _, j, next),
+        heap_among(m, at, x, k, a),
+        heap_exit_pair(j, *TEXT_R, a, *TEXT_RETURNED),
+        heap_exit_mark(j, *TEXT_LINKED, *TEXT_RETURNED);
+    heap_pair(m, next, *TEXT_R, x, *TEXT_RESULT) <--
+        heap_returns(m, at, _, j, next),
+        heap_among(m, at, x, k, a),
+        heap_exit_pair(j, *TEXT_R, a, *TEXT_RETURNED),
+        heap_effect(j, *TEXT_SHARES);
+    heap_pair(m, next, *TEXT_R, *TEXT_RESULT, x) <--
+        heap_returns(m, at, _, j, next),
+        heap_among(m, at, x, *TEXT_R, a),
+        heap_meets_result(j, a);
+    heap_pair(m, next, *TEXT_X, *TEXT_RESULT, x) <--
+        heap_returns(m, at, _, j, next),
+        heap_among(m, at, x, *TEXT_X, a),
+        heap_meets_result(j, a);
+    heap_pair(m, next, *TEXT_X, *TEXT_RESULT, x) <--
+        heap_returns(m, at, _, j, next),
+        heap_among(m, at, x, k, a),
+        heap_exit_pair(j, *TEXT_X, a, *TEXT_RETURNED);
+    heap_pair(m, next, *TEXT_X, x, *TEXT_RESULT) <--
+        heap_returns(m, at, _, j, next),
+        heap_among(m, at, x, *TEXT_X, a),
+        heap_meets_result(j, a);
+    heap_pair(m, next, *TEXT_X, x, *TEXT_RESULT) <--
+        heap_returns(m, at, _, j, next),
+        heap_among(m, at, x, k, a),
+        heap_exit_pair(j, *TEXT_X, a, *TEXT_RETURNED);
+    heap_pair(m, next, *TEXT_R, y, x) <--
+        heap_stirred(m, at, j, next, x, *TEXT_R),
+        heap_touched(m, at, y),
+        if *y != *x;
+    heap_pair(m, next, *TEXT_R, y, x) <--
+        heap_stirred(m, at, j, next, x, *TEXT_R),
+        heap_touched(m, at, y),
+        heap_effect(j, *TEXT_CYCLES);
+    heap_pair(m, next, *TEXT_R, x, y) <--
+        heap_stirred(m, at, _, next, x, _),
+        heap_below(m, at, y),
+        if *y != *x;
+    heap_pair(m, next, *TEXT_A_, x, *TEXT_RESULT) <--
+        heap_stirred(m, at, _, next, x, *TEXT_R),
+        heap_touched(m, at, *TEXT_RESULT);
+    heap_pair(m, next, *TEXT_A_, *TEXT_RESULT, x) <--
+        heap_stirred(m, at, _, next, x, *TEXT_R),
+        heap_touched(m, at, *TEXT_RESULT);
+    heap_pair(m, next, *TEXT_R, x, *TEXT_RESULT) <--
+        heap_stirred(m, at, _, next, x, *TEXT_X),
+        heap_touched(m, at, *TEXT_RESULT);
+    heap_pair(m, next, *TEXT_X, x, y) <--
+        heap_stirred(m, at, j, next, x, *TEXT_X),
+        heap_touched(m, at, y);
+    heap_pair(m, next, *TEXT_X, x, y) <--
+        heap_stirred(m, at, j, next, x, k),
+        heap_touched(m, at, y),
+        heap_effect(j, *TEXT_SHARES);
+    heap_pair(m, next, *TEXT_X, y, x) <--
+        heap_stirred(m, at, j, next, x, *TEXT_X),
+        heap_touched(m, at, y);
+    heap_pair(m, next, *TEXT_X, y, x) <--
+        heap_stirred(m, at, j, next, x, k),
+        heap_touched(m, at, y),
+        heap_effect(j, *TEXT_SHARES);
+    heap_pair(m, next, *TEXT_X, x, y) <--
+        heap_stirred(m, at, j, next, x, _),
+        heap_exit_mark(j, *TEXT_STORED, b),
+        heap_stands(m, at, y, *TEXT_ABOVE, b);
+    heap_pair(m, next, *TEXT_X, y, x) <--
+        heap_stirred(m, at, j, next, x, _),
+        heap_exit_mark(j, *TEXT_STORED, b),
+        heap_stands(m, at, y, *TEXT_ABOVE, b);
+
+    heap_mark(m, at, *TEXT_LEADS_OUT, p) <-- heap_mark(m, at, *TEXT_OUTSIDE, p);
+    heap_mark(i, b, *TEXT_OUTSIDE, *TEXT_OUTSIDE_) <-- heap_instance(i, f, _, _, _, _), entry(f, b);
+    heap_mark(i, b, *TEXT_OUTSIDE, p) <--
+        heap_instance(i, f, _, _, _, _),
+        entry(f, b),
+        live_in(b, p),
+        variable_type(p, *TEXT_ANY);
+    heap_mark(i, b, *TEXT_LEADS_OUT, p) <--
+        heap_instance(i, f, _, _, _, _),
+        entry(f, b),
+        heap_unset_slot(f, p);
+    heap_mark(i, b, *TEXT_OUTSIDE, p) <--
+        heap_outermost(i, f, _),
+        let value = Symbol::from([TEXT_START.as_str(), f.as_str()].concat()),
+        if *i != value,
+        entry(f, b),
+        heap_given(f, p);
+    heap_mark(i, b, *TEXT_OUTSIDE, p) <--
+        heap_outermost(i, f, _),
+        entry(f, b),
+        heap_given(f, p),
+        !heap_tracked(p);
+    heap_mark(n, next, k, p) <--
+        heap_mark(m, at, k, p),
+        heap_flows(m, at, n, next),
+        !heap_forgets(at, next, _);
+    heap_mark(n, next, k, p) <--
+        heap_mark(m, at, k, p),
+        heap_flows(m, at, n, next),
+        heap_forgets(at, next, s),
+        heap_kept(s, p);
+    heap_mark(m, next, k, p) <--
+        heap_mark(m, at, k, p),
+        heap_step(at, next),
+        !heap_sets(at, p),
+        !heap_ends(at, k, p);
+    heap_mark(m, next, k, p) <--
+        heap_gets(m, at, p, q),
+        heap_mark(m, at, k, q),
+        heap_step(at, next);
+    heap_mark(m, next, *TEXT_CYCLE, p) <--
+        heap_follows(m, at, p, base, _),
+        heap_step(at, next),
+        heap_mark(m, at, *TEXT_CYCLE, base);
+    heap_mark(m, next, *TEXT_OUTSIDE, p) <--
+        heap_follows(m, at, p, base, _),
+        heap_step(at, next),
+        heap_mark(m, at, *TEXT_LEADS_OUT, base);
+    heap_mark(m, next, *TEXT_OLD, p) <-- heap_follows(m, at, p, _, _), heap_step(at, next);
+    heap_mark(m, next, *TEXT_LINKED, p) <--
+        heap_follows(m, at, p, _, *TEXT_STAYS),
+        heap_step(at, next);
+    heap_mark(m, next, *TEXT_CYCLE, x) <--
+        heap_gains(m, at, x, q),
+        heap_step(at, next),
+        heap_mark(m, at, *TEXT_CYCLE, q);
+    heap_mark(m, next, *TEXT_LEADS_OUT, x) <--
+        heap_gains(m, at, x, q),
+        heap_step(at, next),
+        heap_mark(m, at, *TEXT_LEADS_OUT, q);
+    heap_mark(m, next, *TEXT_CYCLE, x) <--
+        heap_gains(m, at, x, q),
+        heap_step(at, next),
+        heap_closes(m, at, q);
+    heap_mark(m, next, *TEXT_LINKED, y) <--
+        heap_pair(m, at, *TEXT_A_, q, y),
+        heap_step(at, next),
+        heap_does(at, *TEXT_LINK, _, q);
+    heap_mark(m, next, *TEXT_STORED, y) <--
+        heap_pair(m, at, *TEXT_A_, q, y),
+        heap_step(at, next),
+        heap_does(at, *TEXT_STORE, _, q);
+    heap_mark(m, next, *TEXT_STALE, object) <--
+        heap_pair(m, at, *TEXT_A_, p, object),
+        heap_step(at, next),
+        heap_does(at, *TEXT_LINK, p, _),
+        heap_cell(_, _, object, _),
+        !heap_apart(at, object);
+    heap_mark(m, at, *TEXT_OUTSIDE, x) <--
+        heap_published(m, at, p),
+        heap_pair(m, at, *TEXT_A_, p, x);
+    heap_mark(m, at, *TEXT_OUTSIDE, x) <--
+        heap_published(m, at, p),
+        heap_pair(m, at, *TEXT_R, p, x);
+    heap_mark(m, at, *TEXT_LEADS_OUT, x) <--
+        heap_published(m, at, p),
+        heap_pair(m, at, *TEXT_R, x, p);
+    heap_mark(m, at, *TEXT_LEADS_OUT, x) <--
+        heap_published(m, at, p),
+        heap_pair(m, at, *TEXT_X, x, p);
+    heap_mark(m, at, *TEXT_STALE, object) <--
+        heap_mark(m, at, *TEXT_OUTSIDE, object),
+        heap_cell(_, _, object, _);
+    heap_mark(j, b, *TEXT_CYCLE, x) <--
+        heap_mark(m, at, *TEXT_CYCLE, p),
+        heap_enters(m, at, s, j, b),
+        heap_port(s, x, p);
+    heap_mark(j, b, *TEXT_OUTSIDE, x) <--
+        heap_mark(m, at, *TEXT_OUTSIDE, p),
+        heap_enters(m, at, s, j, b),
+        heap_port(s, x, p);
+    heap_mark(j, b, *TEXT_LEADS_OUT, x) <--
+        heap_mark(m, at, *TEXT_LEADS_OUT, p),
+        heap_enters(m, at, s, j, b),
+        heap_port(s, x, p);
+    heap_mark(j, b, *TEXT_OLD, x) <-- heap_enters(_, _, s, j, b), heap_port(s, x, _);
+    heap_mark(j, b, *TEXT_LINKED, y) <--
+        heap_pair(m, at, *TEXT_R, p, q),
+        heap_enters(m, at, s, j, b),
+        heap_port(s, _, p),
+        heap_port(s, y, q);
+    heap_mark(m, next, k, p) <--
+        heap_exposes(m, s, _),
+        heap_returns(m, at, s, _, next),
+        heap_mark(m, at, k, p);
+    heap_mark(m, next, *TEXT_STALE, object) <--
+        heap_exposes(m, s, object),
+        heap_returns(m, _, s, _, next);
+    heap_mark(m, next, *TEXT_CYCLE, x) <--
+        heap_returns(m, at, _, j, next),
+        heap_exit_mark(j, *TEXT_CYCLE, a),
+        heap_stands(m, at, x, _, a);
+    heap_mark(m, next, *TEXT_LEADS_OUT, x) <--
+        heap_returns(m, at, _, j, next),
+        heap_exit_mark(j, *TEXT_LEADS_OUT, a),
+        heap_stands(m, at, x, _, a);
+    heap_mark(m, next, *TEXT_OUTSIDE, *TEXT_RESULT) <--
+        heap_returns(m, _, _, j, next),
+        heap_exit_mark(j, *TEXT_OUTSIDE, *TEXT_RETURNED);
+    heap_mark(m, next, *TEXT_LINKED, *TEXT_RESULT) <--
+        heap_returns(m, _, _, j, next),
+        heap_exit_mark(j, *TEXT_LINKED, *TEXT_RETURNED);
+    heap_mark(m, next, *TEXT_OLD, *TEXT_RESULT) <--
+        heap_returns(m, _, _, j, next),
+        heap_exit_mark(j, *TEXT_OLD, *TEXT_RETURNED);
+    heap_mark(m, next, *TEXT_STORED, x) <--
+        heap_returns(m, at, _, j, next),
+        heap_exit_mark(j, *TEXT_STORED, a),
+        if *a != *TEXT_RETURNED,
+        heap_stands(m, at, x, *TEXT_AT, a);
+    heap_mark(m, next, *TEXT_LINKED, x) <--
+        heap_returns(m, at, _, j, next),
+        heap_exit_mark(j, *TEXT_STORED, a),
+        if *a != *TEXT_RETURNED,
+        heap_stands(m, at, x, *TEXT_AT, a);
+    heap_mark(m, next, *TEXT_LINKED, *TEXT_RESULT) <--
+        heap_returns(m, at, s, j, next),
+        heap_exit_pair(j, *TEXT_A_, a, *TEXT_RETURNED),
+        heap_port(s, a, p),
+        heap_mark(m, at, *TEXT_LINKED, p);
+    heap_mark(m, next, *TEXT_CYCLE, x) <--
+        heap_stirred(m, _, j, next, x, _),
+        heap_effect(j, *TEXT_CYCLES);
+    heap_mark(m, next, *TEXT_LEADS_OUT, x) <--
+        heap_stirred(m, _, j, next, x, _),
+        heap_effect(j, *TEXT_LEAKS);
+    heap_mark(m, next, *TEXT_LINKED, x) <-- heap_stirred(m, _, _, next, x, *TEXT_R);
+    heap_mark(m, next, *TEXT_STORED, x) <-- heap_stirred(m, _, _, next, x, *TEXT_R);
+
+    heap_ends(at, *TEXT_R, p) <-- heap_does(at, *TEXT_EMPTY, p, _);
+    heap_ends(at, *TEXT_X, p) <-- heap_does(at, *TEXT_EMPTY, p, _);
+    heap_ends(at, *TEXT_CYCLE, p) <-- heap_does(at, *TEXT_EMPTY, p, _);
+    heap_ends(at, *TEXT_LEADS_OUT, p) <-- heap_does(at, *TEXT_EMPTY, p, _);
+
+    heap_ends_second(at, *TEXT_X, p) <-- heap_does(at, *TEXT_EMPTY, p, _);
+
+    heap_gets(m, at, p, q) <-- heap_does(at, *TEXT_COPY, p, q), heap_visits(m, at);
+    heap_gets(m, at, p, q) <-- heap_does(at, *TEXT_HOLD, p, q), heap_visits(m, at);
+    heap_gets(m, at, p, value) <--
+        heap_pair(m, at, *TEXT_A_, base, object),
+        heap_reading(at, p, base),
+        !heap_apart(at, object),
+        heap_cell(_, _, object, value);
+
+    heap_reading(at, p, base) <-- heap_does(at, *TEXT_LOAD, p, base);
+    heap_reading(at, p, base) <-- heap_does(at, *TEXT_TAKE, p, base);
+    heap_reading(at, p, base) <-- heap_does(at, *TEXT_REREAD, p, base);
+
+    heap_about(at, r, path) <-- heap_does(at, *TEXT_TAKE, _, object), heap_cell(r, path, object, _);
+    heap_about(at, r, path) <--
+        heap_does(at, *TEXT_REREAD, _, object),
+        heap_cell(r, path, object, _);
+    heap_about(at, r, path) <-- heap_does(at, *TEXT_LINK, object, _), heap_cell(r, path, object, _);
+    heap_about(at, r, path) <--
+        heap_does(at, *TEXT_LOAD, _, _),
+        heap_point_(s, _, at),
+        heap_reads_cell(s, r, path);
+    heap_about(at, r, path) <--
+        heap_does(at, *TEXT_STORE, _, _),
+        heap_point_(s, _, at),
+        heap_writes_cell(s, r, path);
+
+    heap_apart(at, object) <--
+        heap_about(at, r, path),
+        heap_cell(r, other, object, _),
+        heap_bare(path),
+        heap_bare(other);
+    heap_apart(at, object) <--
+        heap_about(at, r, path),
+        heap_cell(r, other, object, _),
+        !heap_bare(path),
+        !heap_bare(other);
+    heap_apart(at, object) <--
+        heap_about(at, _, path),
+        heap_point_(s, _, at),
+        heap_bare(path),
+        heap_fine(s, _),
+        heap_held_before(s, r, other),
+        heap_bare(other),
+        if *other != *path,
+        heap_cell(r, other, object, _);
+
+    heap_bare(path) <--
+        heap_reads_cell(_, _, path),
+        let found = support::pattern::matches(TEXT_15.as_str(), path.as_str()),
+        if found == 0;
+    heap_bare(path) <--
+        heap_writes_cell(_, _, path),
+        let found = support::pattern::matches(TEXT_15.as_str(), path.as_str()),
+        if found == 0;
+
+    heap_follows(m, at, p, base, *TEXT_STAYS) <--
+        heap_does(at, *TEXT_LOAD, p, base),
+        heap_visits(m, at);
+    heap_follows(m, at, p, base, *TEXT_TAKEN) <--
+        heap_does(at, *TEXT_TAKE, p, base),
+        heap_visits(m, at);
+    heap_follows(m, at, p, base, *TEXT_STAYS) <--
+        heap_mark(m, at, *TEXT_STALE, base),
+        heap_does(at, *TEXT_REREAD, p, base);
+
+    heap_gains(m, at, x, q) <-- heap_pair(m, at, *TEXT_A_, x, p), heap_does(at, *TEXT_LINK, p, q);
+    heap_gains(m, at, x, q) <-- heap_pair(m, at, *TEXT_R, x, p), heap_does(at, *TEXT_LINK, p, q);
+
+    heap_closes(m, at, q) <-- heap_pair(m, at, *TEXT_A_, q, p), heap_does(at, *TEXT_LINK, p, q);
+    heap_closes(m, at, q) <-- heap_pair(m, at, *TEXT_R, q, p), heap_does(at, *TEXT_LINK, p, q);
+
+    heap_published(m, next, p) <--
+        heap_does(at, *TEXT_PUBLISH, p, _),
+        heap_visits(m, at),
+        heap_step(at, next);
+    heap_published(m, next, q) <--
+        heap_mark(m, at, *TEXT_OUTSIDE, p),
+        heap_does(at, *TEXT_LINK, p, q),
+        heap_step(at, next);
+    heap_published(m, at, value) <--
+        heap_mark(m, at, *TEXT_OUTSIDE, object),
+        heap_cell(_, _, object, value);
+    heap_published(m, next, p) <--
+        heap_returns(m, _, s, j, next),
+        heap_port(s, a, p),
+        heap_effect(j, *TEXT_LEAKS),
+        heap_effect(j, *TEXT_WRITES);
+    heap_published(m, next, p) <--
+        heap_returns(m, _, s, j, next),
+        heap_port(s, a, p),
+        heap_effect(j, *TEXT_LEAKS),
+        heap_exit_mark(j, *TEXT_LEADS_OUT, a);
+    heap_published(m, next, p) <--
+        heap_returns(m, at, s, j, next),
+        heap_among(m, at, p, *TEXT_R, _),
+        heap_effect(j, *TEXT_LEAKS),
+        heap_effect(j, *TEXT_WRITES),
+        heap_port(s, _, _);
+
+    heap_runs(m, at, s, j) <--
+        heap_calls(at, s),
+        heap_visits(m, at),
+        heap_frame(m, i, _),
+        heap_invokes(i, s, j);
+
+    heap_enters(m, whole, s, j, b) <--
+        heap_runs(m, _, s, j),
+        heap_seen(s, *TEXT_BEFORE, whole),
+        heap_followed(s, f),
+        entry(f, b);
+
+    heap_leaves(m, at, i) <--
+        exit(f, b),
+        last_statement(b, s),
+        statement(s, _, _, *TEXT_RETURN),
+        heap_end(s, at),
+        heap_instance(i, f, _, _, _, _),
+        heap_frame(m, i, _);
+
+    heap_visible(p) <-- heap_given(_, p);
+
+    heap_exit_pair(i, k, p, q) <--
+        heap_pair(m, at, k, p, q),
+        heap_leaves(m, at, i),
+        heap_visible(p),
+        heap_visible(q);
+
+    heap_exit_mark(i, k, p) <-- heap_mark(m, at, k, p), heap_leaves(m, at, i), heap_visible(p);
+
+    heap_effect(i, *TEXT_WRITES) <--
+        heap_mark(m, at, *TEXT_OLD, p),
+        heap_frame(m, i, _),
+        heap_does(at, *TEXT_STORE, p, _);
+    heap_effect(i, *TEXT_SHARES) <--
+        heap_mark(m, at, *TEXT_LINKED, q),
+        heap_frame(m, i, _),
+        heap_does(at, *TEXT_LINK, _, q),
+        heap_pair(m, at, *TEXT_A_, q, q),
+        !heap_in_view(at);
+    heap_effect(i, *TEXT_CYCLES) <-- heap_closes(m, at, _), heap_frame(m, i, _), !heap_in_view(at);
+    heap_effect(i, *TEXT_LEAKS) <--
+        heap_published(m, at, p),
+        heap_frame(m, i, _),
+        heap_pair(m, at, *TEXT_A_, p, p);
+    heap_effect(i, *TEXT_LEAKS) <--
+        heap_gains(m, at, _, q),
+        heap_frame(m, i, _),
+        heap_mark(m, at, *TEXT_LEADS_OUT, q);
+    heap_effect(i, *TEXT_SHARES) <--
+        heap_pair(i, b, *TEXT_X, _, _),
+        heap_instance(i, f, _, _, _, _),
+        entry(f, b);
+    heap_effect(i, *TEXT_CYCLES) <--
+        heap_mark(i, b, *TEXT_CYCLE, _),
+        heap_instance(i, f, _, _, _, _),
+        entry(f, b);
+    heap_effect(i, e) <-- heap_effect(j, e), heap_invokes(i, s, j), if *e != *TEXT_WRITES;
+    heap_effect(i, e) <-- heap_effect(j, e), heap_invokes(i, s, j), heap_port(s, _, _);
+    heap_effect(i, *TEXT_SHARES) <--
+        heap_returns(m, at, s, j, _),
+        heap_port(s, x, p),
+        heap_exit_mark(j, *TEXT_STORED, x),
+        heap_mark(m, at, *TEXT_LINKED, p),
+        heap_pair(m, at, *TEXT_A_, p, p),
+        heap_frame(m, i, _);
+    heap_effect(i, *TEXT_SHARES) <-- heap_exposes(m, _, _), heap_frame(m, i, _);
+    heap_effect(i, *TEXT_CYCLES) <-- heap_exposes(m, _, _), heap_frame(m, i, _);
+
+    heap_in_view(at) <-- heap_view(_, _, place), heap_point_(place, _, at);
+
+    heap_exposes(m, s, object) <--
+        heap_pair(m, at, *TEXT_A_, p, object),
+        heap_enters(m, at, s, j, _),
+        heap_port(s, _, p),
+        heap_effect(j, *TEXT_WRITES),
+        heap_cell(r, path, object, _),
+        heap_held_before(s, r, path);
+    heap_exposes(m, s, object) <--
+        heap_pair(m, at, *TEXT_R, p, object),
+        heap_enters(m, at, s, j, _),
+        heap_port(s, _, p),
+        heap_effect(j, *TEXT_WRITES),
+        heap_cell(r, path, object, _),
+        heap_held_before(s, r, path);
+    heap_exposes(m, s, object) <--
+        heap_pair(m, at, *TEXT_A_, p, object),
+        heap_enters(m, at, s, j, _),
+        heap_port(s, _, p),
+        heap_effect(j, *TEXT_LEAKS),
+        heap_cell(r, path, object, _),
+        heap_held_before(s, r, path);
+    heap_exposes(m, s, object) <--
+        heap_pair(m, at, *TEXT_R, p, object),
+        heap_enters(m, at, s, j, _),
+        heap_port(s, _, p),
+        heap_effect(j, *TEXT_LEAKS),
+        heap_cell(r, path, object, _),
+        heap_held_before(s, r, path);
+    heap_exposes(m, s, object) <--
+        heap_pair(m, at, *TEXT_A_, p, object),
+        heap_enters(m, at, s, j, _),
+        heap_port(s, _, p),
+        heap_exit_pair(j, *TEXT_A_, *TEXT_RETURNED, *TEXT_RETURNED),
+        heap_assigned(s, _),
+        heap_cell(r, path, object, _),
+        heap_held_before(s, r, path);
+    heap_exposes(m, s, object) <--
+        heap_pair(m, at, *TEXT_R, p, object),
+        heap_enters(m, at, s, j, _),
+        heap_port(s, _, p),
+        heap_exit_pair(j, *TEXT_A_, *TEXT_RETURNED, *TEXT_RETURNED),
+        heap_assigned(s, _),
+        heap_cell(r, path, object, _),
+        heap_held_before(s, r, path);
+
+    heap_returns(m, from, s, j, next) <-- heap_runs(m, from, s, j), heap_step(from, next);
+    heap_returns(m, from, s, j, next) <--
+        heap_exposes(m, s, _),
+        heap_runs(m, at, s, j),
+        heap_step(at, next),
+        heap_seen(s, *TEXT_BEFORE, from);
+
+    heap_stands(m, at, x, *TEXT_AT, inner) <--
+        heap_returns(m, at, s, _, _),
+        heap_port(s, inner, p),
+        heap_pair(m, at, *TEXT_A_, x, p);
+    heap_stands(m, at, x, *TEXT_ABOVE, inner) <--
+        heap_returns(m, at, s, _, _),
+        heap_port(s, inner, p),
+        heap_pair(m, at, *TEXT_R, x, p);
+    heap_stands(m, at, *TEXT_RESULT, *TEXT_AT, *TEXT_RETURNED) <-- heap_returns(m, at, _, _, _);
+
+    heap_among(m, at, x, *TEXT_R, inner) <--
+        heap_returns(m, at, s, _, _),
+        heap_port(s, inner, p),
+        heap_pair(m, at, *TEXT_R, p, x),
+        !heap_port(s, _, x);
+    heap_among(m, at, x, *TEXT_X, inner) <--
+        heap_returns(m, at, s, _, _),
+        heap_port(s, inner, p),
+        heap_pair(m, at, *TEXT_X, p, x),
+        !heap_port(s, _, x);
+
+    heap_meets_result(j, a) <-- heap_exit_pair(j, _, a, *TEXT_RETURNED);
+    heap_meets_result(j, a) <-- heap_exit_pair(j, *TEXT_R, *TEXT_RETURNED, a);
+
+    heap_stirred(m, at, j, next, x, k) <--
+        heap_returns(m, at, _, j, next),
+        heap_among(m, at, x, k, _),
+        heap_effect(j, *TEXT_WRITES);
+
+    heap_touched(m, at, y) <-- heap_stirred(m, at, j, _, y, _);
+    heap_touched(m, at, y) <--
+        heap_stirred(m, at, j, _, x, _),
+        heap_stands(m, at, y, _, a),
+        heap_exit_pair(j, *TEXT_A_, a, a);
+
+    heap_below(m, at, y) <-- heap_stirred(m, at, _, _, y, *TEXT_R);
+    heap_below(m, at, y) <--
+        heap_stirred(m, at, j, _, _, _),
+        heap_stands(m, at, y, *TEXT_AT, a),
+        heap_exit_pair(j, *TEXT_A_, a, a),
+        heap_exit_mark(j, *TEXT_LINKED, a);
+    heap_below(m, at, y) <--
+        heap_stirred(m, at, j, _, _, _),
+        heap_stands(m, at, y, *TEXT_AT, a),
+        heap_exit_pair(j, *TEXT_A_, a, a),
+        heap_effect(j, *TEXT_SHARES);
+
+    heap_blame(next, *TEXT_DAG, x, *TEXT_WITHIN, 1, s) <--
+        heap_gains(m, at, x, q),
+        heap_linker(at, s),
+        heap_pair(m, at, *TEXT_R, x, q),
+        heap_step(at, next);
+    heap_blame(next, *TEXT_DAG, x, *TEXT_WITHIN, 1, s) <--
+        heap_gains(m, at, x, q),
+        heap_linker(at, s),
+        heap_pair(m, at, *TEXT_X, q, x),
+        !heap_pair(m, at, *TEXT_X, q, q),
+        heap_step(at, next);
+    heap_blame(next, *TEXT_CYCLE, x, *TEXT_WITHIN, 1, s) <--
+        heap_gains(m, at, x, q),
+        heap_linker(at, s),
+        heap_closes(m, at, q),
+        heap_step(at, next);
+    heap_blame(next, flaw, x, *TEXT_WITHIN, 2, s) <--
+        heap_returns(m, at, s, _, next),
+        heap_flawed(m, next, flaw, x),
+        !heap_flawed(m, at, flaw, x);
+    heap_blame(next, flaw, p, from, n, s) <--
+        heap_blame(at, flaw, p, from, n, s),
+        heap_step(at, next),
+        heap_ever_flawed(next, flaw, p),
+        !heap_sets(at, p);
+    heap_blame(next, flaw, p, from, n, s) <--
+        heap_blame(at, flaw, p, from, n, s),
+        heap_goes(at, next),
+        heap_ever_flawed(next, flaw, p);
+    heap_blame(next, flaw, p, from, n, s) <--
+        heap_blame(at, flaw, q, from, n, s),
+        heap_inherits(at, next, p, q),
+        heap_ever_flawed(next, flaw, p);
+    heap_blame(b, flaw, x, *TEXT_CALLER, n, s) <--
+        heap_blame(at, flaw, p, _, n, s),
+        heap_seen(call, *TEXT_BEFORE, at),
+        heap_followed(call, f),
+        entry(f, b),
+        heap_port(call, x, p);
+    heap_blame(next, flaw, x, *TEXT_WITHIN, n, s) <--
+        heap_blame(last, flaw, a, *TEXT_WITHIN, n, s),
+        heap_hands_back(last, a, next, x),
+        heap_ever_flawed(next, flaw, x);
+
+    heap_flawed(m, at, *TEXT_DAG, p) <-- heap_pair(m, at, *TEXT_X, p, found), if *found == *p;
+    heap_flawed(m, at, *TEXT_CYCLE, p) <-- heap_mark(m, at, *TEXT_CYCLE, p);
+
+    heap_ever_flawed(at, flaw, p) <-- heap_flawed(_, at, flaw, p);
+
+    heap_linker(at, s) <--
+        heap_does(at, *TEXT_LINK, _, _),
+        heap_point_(s, _, at),
+        heap_does(at, *TEXT_STORE, _, _),
+        heap_fine(s, _);
+    heap_linker(at, s) <--
+        heap_does(at, *TEXT_LINK, object, _),
+        heap_cell(_, path, object, _),
+        heap_visits(m, at),
+        heap_frame(m, i, _),
+        heap_instance(i, f, _, _, _, _),
+        heap_fine(s, f),
+        heap_writes_cell(s, r, path),
+        heap_held_after(s, r, path);
+
+    heap_inherits(at, next, p, q) <-- heap_gets(_, at, p, q), heap_step(at, next);
+    heap_inherits(at, next, p, q) <-- heap_follows(_, at, p, q, _), heap_step(at, next);
+    heap_inherits(at, next, p, q) <-- heap_gains(_, at, p, q), heap_step(at, next);
+    heap_inherits(at, next, x, p) <--
+        heap_returns(m, at, s, j, next),
+        heap_port(s, b, p),
+        heap_exit_pair(j, _, a, b),
+        heap_stands(m, at, x, _, a);
+    heap_inherits(at, next, x, p) <--
+        heap_returns(m, at, s, j, next),
+        heap_port(s, b, p),
+        heap_exit_pair(j, *TEXT_R, b, *TEXT_RETURNED),
+        heap_stands(m, at, x, _, *TEXT_RETURNED);
+
+    heap_hands_back(last, a, next, x) <--
+        heap_returns(m, at, _, j, next),
+        heap_leaves(_, last, j),
+        heap_stands(m, at, x, _, a);
+
+    heap_cause(s, p, flaw, n, c) <--
+        reported(s, p),
+        heap_seen(s, *TEXT_AFTER, at),
+        heap_blame(at, flaw, p, _, n, c);
+    heap_cause(s, p, *TEXT_CYCLE, 3, c) <--
+        reported(s, p),
+        agg line = (functors::min)(each) in heap_turns_out(p, each, _),
+        heap_seen(s, *TEXT_AFTER, at),
+        heap_mark(_, at, *TEXT_LEADS_OUT, p),
+        heap_turns_out(p, line, c);
+
+    heap_turns_out(p, line, s) <--
+        source_pointer(f, p),
+        heap_fine(s, f),
+        def(s, p),
+        heap_point_(s, n, at),
+        if *n > 0,
+        heap_mark(m, at, *TEXT_LEADS_OUT, p),
+        location(s, _, line, _);
+    heap_turns_out(p, line, s) <--
+        source_pointer(f, p),
+        heap_fine(s, f),
+        heap_point_(s, n, at),
+        if *n > 0,
+        heap_mark(m, at, *TEXT_LEADS_OUT, p),
+        !heap_mark(m, s, *TEXT_LEADS_OUT, p),
+        location(s, _, line, _);
+    heap_turns_out(p, line, s) <--
+        heap_assigned(s, p),
+        location(s, _, line, _),
+        !source_variable(p);
+
+    defines_several(s) <-- def(s, v), def(s, w), if *v != *w;
+
+    liveness_block_in(b, x) <-- liveness_leaves(b, x);
+
+    liveness_block_out(b, x) <-- liveness_enters(b, x);
+
+    liveness_then(s, t) <-- next_in_block(t, s);
+
+    liveness_block_gen(b, x) <--
+        liveness_gen(s, x),
+        statement(s, b, _, _),
+        !liveness_killed_later(s, x);
+    liveness_block_gen(b, v) <-- exposed_read(_, b, v);
+
+    liveness_block_kill(b, x) <-- liveness_kill(s, x), statement(s, b, _, _);
+    liveness_block_kill(b, v) <-- assigns(b, v);
+
+    liveness_given(b, v) <-- phi_operand(_, b, v);
+
+    liveness_enters(b, x) <-- liveness_given(b, x);
+    liveness_enters(b, x) <-- liveness_leaves(a, x), edge(b, a);
+
+    liveness_leaves(b, x) <-- liveness_block_gen(b, x);
+    liveness_leaves(b, x) <-- liveness_enters(b, x), !liveness_block_kill(b, x);
+
+    liveness_killed_later(s, x) <-- liveness_then(s, t), liveness_kill(t, x);
+    liveness_killed_later(s, x) <-- liveness_killed_later(t, x), liveness_then(s, t);
+
+    live_in(b, v) <-- liveness_block_in(b, v);
+
+    live_out(b, v) <-- liveness_block_out(b, v);
+
+    live_after(s, v) <-- last_statement(b, s), live_out(b, v);
+    live_after(s, v) <-- next_statement(s, t), reads(t, v), !last_statement(_, s);
+    live_after(s, v) <--
+        live_after(t, v),
+        next_statement(s, t),
+        !last_statement(_, s),
+        !changes(t, v);
+
+    reachable(b) <-- entry(_, b);
+    reachable(c) <-- reachable(b), edge(b, c);
+
+    reachable_in(f, b) <-- block(b, f, _), reachable(b);
+
+    avoids(b, d) <-- entry(f, b), reachable_in(f, d), if *d != *b;
+    avoids(c, d) <-- avoids(b, d), edge(b, c), if *d != *c;
+
+    dominates(d, b) <-- reachable_in(f, b), reachable_in(f, d), !avoids(b, d);
+
+    strictly_dominates(d, b) <-- dominates(d, b), if *d != *b;
+
+    related(s, k, p, q) <--
+        reported(s, p),
+        heap_seen(s, *TEXT_AFTER, at),
+        heap_pair(m, at, k, p, q),
+        reported(s, q),
+        heap_frame(m, i, _),
+        heap_counts(i);
+
+    marked(s, k, p) <--
+        reported(s, p),
+        heap_seen(s, *TEXT_AFTER, at),
+        heap_mark(m, at, k, p),
+        heap_frame(m, i, _),
+        heap_counts(i);
+
+    coarse_statement(s) <-- heap_point(s), in_function(s, f), coarse_function(f);
+
+    direction(s, p, q) <-- local_direction(s, p, q), coarse_statement(s);
+    direction(s, p, q) <-- local_direction(s, p, q), related(s, *TEXT_A_, p, q);
+    direction(s, p, q) <-- local_direction(s, p, q), related(s, *TEXT_R, p, q);
+    direction(s, p, q) <--
+        local_direction(s, p, q),
+        marked(s, *TEXT_LEADS_OUT, p),
+        marked(s, *TEXT_OUTSIDE, q);
+
+    interference(s, p, q) <-- local_interference(s, p, q), coarse_statement(s);
+    interference(s, p, q) <-- local_interference(s, p, q), related(s, _, p, q);
+    interference(s, p, q) <-- local_interference(s, p, q), related(s, *TEXT_R, q, p);
+    interference(s, p, q) <--
+        local_interference(s, p, q),
+        marked(s, *TEXT_LEADS_OUT, p),
+        marked(s, *TEXT_LEADS_OUT, q);
+
+    at_least(s, p, *TEXT_CYCLE) <-- local_shape(s, p, *TEXT_CYCLE), marked(s, *TEXT_CYCLE, p);
+    at_least(s, p, *TEXT_CYCLE) <-- local_shape(s, p, *TEXT_CYCLE), marked(s, *TEXT_LEADS_OUT, p);
+    at_least(s, p, *TEXT_DAG) <-- at_least(s, p, *TEXT_CYCLE);
+    at_least(s, p, *TEXT_DAG) <--
+        local_shape(s, p, shape),
+        related(s, *TEXT_X, p, p),
+        if *shape != *TEXT_TREE;
+    at_least(s, p, *TEXT_DAG) <--
+        local_shape(s, p, shape),
+        marked(s, *TEXT_CYCLE, p),
+        if *shape != *TEXT_TREE;
+    at_least(s, p, *TEXT_DAG) <--
+        local_shape(s, p, shape),
+        marked(s, *TEXT_LEADS_OUT, p),
+        if *shape != *TEXT_TREE;
+    at_least(s, p, *TEXT_TREE) <-- local_shape(s, p, _), related(s, *TEXT_A_, p, p);
+    at_least(s, p, *TEXT_TREE) <-- local_shape(s, p, _), marked(s, *TEXT_LEADS_OUT, p);
+
+    shape(s, p, shape) <-- local_shape(s, p, shape), coarse_statement(s);
+    shape(s, p, *TEXT_CYCLE) <-- at_least(s, p, *TEXT_CYCLE);
+    shape(s, p, *TEXT_DAG) <-- at_least(s, p, *TEXT_DAG), !at_least(s, p, *TEXT_CYCLE);
+    shape(s, p, *TEXT_TREE) <-- at_least(s, p, *TEXT_TREE), !at_least(s, p, *TEXT_DAG);
+
+    possible_cause(s, p, c) <--
+        heap_cause(s, p, flaw, n, c),
+        shape(s, p, flaw),
+        agg found = (functors::min)(each) in heap_cause(s, p, flaw, each, _),
+        if found == *n;
+
+    shape_cause_asks(s, p, c) <-- possible_cause(s, p, c);
+
+    shape_cause_solutions(s, p, c, other) <--
+        shape_cause_asks(s, p, c),
+        possible_cause(s, p, other),
+        if *other < *c;
+
+    shape_cause(s, p, c) <--
+        possible_cause(s, p, c),
+        agg found = (functors::count)() in shape_cause_solutions(s, p, c, _),
+        if found == 0;
 }
 
 /// Computes the outputs. It panics if a functor has no value, as at a division by zero.
@@ -555,8 +3008,11 @@ pub fn run(inputs: Inputs) -> Outputs {
     rules.function = distinct(inputs.function, &[]).collect();
     rules.block = distinct(inputs.block, &[]).collect();
     rules.entry = distinct(inputs.entry, &[]).collect();
+    rules.exit = distinct(inputs.exit, &[]).collect();
     rules.edge = distinct(inputs.edge, &[]).collect();
     rules.statement = distinct(inputs.statement, &[]).collect();
+    rules.location = distinct(inputs.location, &[]).collect();
+    rules.unmodelled = distinct(inputs.unmodelled, &[]).collect();
     rules.variable = distinct(inputs.variable, &[]).collect();
     rules.source_variable = distinct(inputs.source_variable, &[]).collect();
     rules.variable_type = distinct(inputs.variable_type, &[]).collect();
@@ -565,14 +3021,25 @@ pub fn run(inputs: Inputs) -> Outputs {
     rules.phi_operand = distinct(inputs.phi_operand, &[]).collect();
     rules.operand = distinct(inputs.operand, &[]).collect();
     rules.parameter = distinct(inputs.parameter, &[]).collect();
+    rules.branch = distinct(inputs.branch, &[]).collect();
+    rules.incoming = distinct(inputs.incoming, &[]).collect();
     rules.direct_call = distinct(inputs.direct_call, &[]).collect();
     rules.indirect_call = distinct(inputs.indirect_call, &[]).collect();
+    rules.argument = distinct(inputs.argument, &[]).collect();
+    rules.builtin = distinct(inputs.builtin, &[]).collect();
     rules.load = distinct(inputs.load, &[]).collect();
     rules.store = distinct(inputs.store, &[]).collect();
     rules.address = distinct(inputs.address, &[]).collect();
+    rules.field = distinct(inputs.field, &[]).collect();
+    rules.byte_offset = distinct(inputs.byte_offset, &[]).collect();
+    rules.element = distinct(inputs.element, &[]).collect();
+    rules.volatile_access = distinct(inputs.volatile_access, &[]).collect();
     rules.allocation = distinct(inputs.allocation, &[]).collect();
+    rules.slot = distinct(inputs.slot, &[]).collect();
     rules.global_variable = distinct(inputs.global_variable, &[]).collect();
     rules.read_only = distinct(inputs.read_only, &[]).collect();
+    rules.initializer = distinct(inputs.initializer, &[]).collect();
+    rules.exported = distinct(inputs.exported, &[]).collect();
     rules.constant = distinct(inputs.constant, &[]).collect();
     rules.constant_number = distinct(inputs.constant_number, &[]).collect();
     rules.constant_address = distinct(inputs.constant_address, &[]).collect();
@@ -601,6 +3068,14 @@ pub fn run(inputs: Inputs) -> Outputs {
         (Symbol::from("new"),),
         (Symbol::from("alloca"),),
     ]).collect();
+    rules.preserving_opcode = distinct(Vec::new(), &[
+        (Symbol::from("copy"),),
+        (Symbol::from("phi"),),
+        (Symbol::from("select"),),
+        (Symbol::from("bitcast"),),
+        (Symbol::from("ptrtoint"),),
+        (Symbol::from("inttoptr"),),
+    ]).collect();
     rules.allocator = distinct(Vec::new(), &[
         (Symbol::from("malloc"),),
         (Symbol::from("calloc"),),
@@ -613,6 +3088,11 @@ pub fn run(inputs: Inputs) -> Outputs {
         (Symbol::from("_Znaj"),),
         (Symbol::from("__rust_alloc"),),
         (Symbol::from("__rust_alloc_zeroed"),),
+    ]).collect();
+    rules.reallocator = distinct(Vec::new(), &[
+        (Symbol::from("realloc"),),
+        (Symbol::from("reallocarray"),),
+        (Symbol::from("__rust_realloc"),),
     ]).collect();
     rules.harmless = distinct(Vec::new(), &[
         (Symbol::from("free"),),
@@ -673,12 +3153,45 @@ pub fn run(inputs: Inputs) -> Outputs {
         (Symbol::from("exit"),),
         (Symbol::from("__assert_fail"),),
     ]).collect();
+    rules.returns_argument = distinct(Vec::new(), &[
+        (Symbol::from("memcpy"), 0),
+        (Symbol::from("memmove"), 0),
+        (Symbol::from("strchr"), 0),
+        (Symbol::from("strrchr"), 0),
+        (Symbol::from("strstr"), 0),
+        (Symbol::from("strpbrk"), 0),
+        (Symbol::from("memchr"), 0),
+    ]).collect();
+    rules.fills_memory = distinct(Vec::new(), &[
+        (Symbol::from("memset"),),
+        (Symbol::from("fgets"),),
+        (Symbol::from("strcpy"),),
+        (Symbol::from("strncpy"),),
+        (Symbol::from("strcat"),),
+        (Symbol::from("strncat"),),
+    ]).collect();
+    rules.copies_memory = distinct(Vec::new(), &[
+        (Symbol::from("memcpy"), 0, 1),
+        (Symbol::from("memmove"), 0, 1),
+        (Symbol::from("llvm.memcpy.p0.p0.i64"), 0, 1),
+        (Symbol::from("llvm.memcpy.p0i8.p0i8.i64"), 0, 1),
+        (Symbol::from("llvm.memmove.p0.p0.i64"), 0, 1),
+        (Symbol::from("llvm.memmove.p0i8.p0i8.i64"), 0, 1),
+    ]).collect();
     rules.heap_checkpoints_only = distinct(inputs.heap_checkpoints_only, &[]).collect();
+    rules.heap_affordable = distinct(Vec::new(), &[
+        (Float(0.0),),
+    ]).collect();
+    rules.heap_visible = distinct(Vec::new(), &[
+        (Symbol::from("returned"),),
+    ]).collect();
     rules.run();
     Outputs {
+        coarse_function: rules.coarse_function,
         direction: rules.direction,
         interference: rules.interference,
         shape: rules.shape,
+        shape_cause: rules.shape_cause,
     }
 }
 
@@ -702,11 +3215,86 @@ static TEXT_BUILTIN: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("builtin")
 static TEXT_UNKNOWN: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("unknown"));
 static TEXT_THROW: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("throw"));
 static TEXT_ALLOCA: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("alloca"));
+static TEXT_MAIN: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("main"));
+static TEXT_CALL: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("call"));
+static TEXT_RETURN: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("return"));
 static TEXT_HEAP: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("heap"));
 static TEXT_OUTSIDE: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("Outside"));
 static TEXT_D: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("D"));
 static TEXT_I: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("I"));
 static TEXT_CYCLE: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("Cycle"));
 static TEXT_DAG: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("DAG"));
-static TEXT_RETURN: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("return"));
 static TEXT_TREE: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("Tree"));
+#[rustfmt::skip]
+static TEXT_CALL_THAT_RETURNS_TWICE: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("call that returns twice"));
+static TEXT_OUTSIDE_: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("outside"));
+static TEXT: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("'"));
+static TEXT_: LazyLock<Symbol> = LazyLock::new(|| Symbol::from(""));
+static TEXT_START: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("start "));
+static TEXT_LIVE: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("live"));
+static TEXT_OPEN: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("open "));
+static TEXT_DORMANT: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("dormant"));
+static TEXT_2: LazyLock<Symbol> = LazyLock::new(|| Symbol::from(" "));
+#[rustfmt::skip]
+static TEXT_ADD_SUB_MUL_AND_U_REM_U: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("add|sub|mul|and|u?rem|u?shr|[sz]ext|trunc"));
+static TEXT_3: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("+"));
+static TEXT_4: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("."));
+static TEXT_5: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("("));
+static TEXT_6: LazyLock<Symbol> = LazyLock::new(|| Symbol::from(","));
+static TEXT_7: LazyLock<Symbol> = LazyLock::new(|| Symbol::from(")"));
+static TEXT_8: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("*"));
+static TEXT_9: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("["));
+static TEXT_10: LazyLock<Symbol> = LazyLock::new(|| Symbol::from(":"));
+static TEXT_11: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("]"));
+static TEXT_FREE: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("free"));
+static TEXT_12: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("&"));
+static TEXT_13: LazyLock<Symbol> = LazyLock::new(|| Symbol::from(">"));
+static TEXT_5_: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("5"));
+static TEXT_SET: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("set"));
+#[rustfmt::skip]
+static TEXT_EXTRACTVALUE: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("extractvalue"));
+static TEXT_FRESH: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("fresh"));
+static TEXT_1: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("1"));
+static TEXT_PUBLISH: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("publish"));
+static TEXT_3_: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("3"));
+static TEXT_RESULT: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("result"));
+static TEXT_RETURNED: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("returned"));
+static TEXT_LOAD: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("load"));
+static TEXT_MOVED: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("moved"));
+static TEXT_2_: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("2"));
+static TEXT_LINK: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("link"));
+static TEXT_STORE: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("store"));
+static TEXT_AFTER: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("after"));
+static TEXT_BEFORE: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("before"));
+static TEXT_HOLD: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("hold"));
+static TEXT_TAKE: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("take"));
+static TEXT_REREAD: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("reread"));
+static TEXT_0_: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("0."));
+static TEXT_EMPTY: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("empty"));
+static TEXT_7_: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("7"));
+static TEXT_A: LazyLock<Symbol> = LazyLock::new(|| Symbol::from(" a"));
+static TEXT_B: LazyLock<Symbol> = LazyLock::new(|| Symbol::from(" b"));
+static TEXT_TO: LazyLock<Symbol> = LazyLock::new(|| Symbol::from(" to "));
+static TEXT_BEFORE_: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("before "));
+static TEXT_AFTER_: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("after "));
+static TEXT_14: LazyLock<Symbol> = LazyLock::new(|| Symbol::from(" #"));
+static TEXT_NULL: LazyLock<Symbol> = LazyLock::new(|| Symbol::from(" null "));
+static TEXT_A_: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("A"));
+static TEXT_R: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("R"));
+static TEXT_X: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("X"));
+static TEXT_STAYS: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("stays"));
+static TEXT_AT: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("at"));
+static TEXT_ABOVE: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("above"));
+static TEXT_STORED: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("Stored"));
+static TEXT_LINKED: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("Linked"));
+static TEXT_SHARES: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("shares"));
+static TEXT_CYCLES: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("cycles"));
+static TEXT_LEADS_OUT: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("Leads out"));
+static TEXT_OLD: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("Old"));
+static TEXT_STALE: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("Stale"));
+static TEXT_LEAKS: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("leaks"));
+static TEXT_15: LazyLock<Symbol> = LazyLock::new(|| Symbol::from(".*[.]"));
+static TEXT_TAKEN: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("taken"));
+static TEXT_WRITES: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("writes"));
+static TEXT_WITHIN: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("within"));
+static TEXT_CALLER: LazyLock<Symbol> = LazyLock::new(|| Symbol::from("caller"));

@@ -21,7 +21,8 @@ const GROWN_SET: f64 = 16.0;
 pub type Positions = SmallVec<[usize; 4]>;
 
 pub struct Statistics {
-    pub tuples: f64,
+    /// As it is now, without what it may grow to.
+    pub tuples: usize,
     pub distinct: Vec<f64>,
     /// By set column.
     pub layouts: Vec<Layout>,
@@ -97,7 +98,14 @@ impl Statistics {
             .enumerate()
             .map(|(column, layout)| layout.unwrap_or_else(|| guess(column)))
             .collect();
-        Statistics { tuples, distinct, layouts, primary, index_cost: INDEX_COST * share, survey }
+        Statistics {
+            tuples: relation.len(),
+            distinct,
+            layouts,
+            primary,
+            index_cost: INDEX_COST * share,
+            survey,
+        }
     }
 
     /// How many rows share one combination of values at these places of the key.

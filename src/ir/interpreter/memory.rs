@@ -69,6 +69,10 @@ impl Memory {
         Some((split(address).0, &self.objects.get(split(address).0)?.as_ref()?.1))
     }
 
+    pub fn objects(&self) -> impl Iterator<Item = usize> {
+        itertools::Itertools::positions(self.objects.iter(), Option::is_some)
+    }
+
     pub fn pointers_in(&self, object: usize) -> Vec<i128> {
         let words = self.objects[object].iter().flat_map(|(bytes, _)| bytes.as_chunks().0);
         words

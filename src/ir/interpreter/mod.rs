@@ -111,6 +111,11 @@ impl Step<'_> {
         self.memory.object(address)
     }
 
+    /// The numbers of all objects that there are now, in rising order.
+    pub fn objects(&self) -> impl Iterator<Item = usize> {
+        self.memory.objects()
+    }
+
     /// The addresses that an object holds.
     pub fn pointers_in(&self, object: usize) -> Vec<i128> {
         self.memory.pointers_in(object)
@@ -135,12 +140,19 @@ struct Machine<'p, O> {
     fields: FxHashMap<&'p Name, i128>,
     printed: Vec<u8>,
     steps_left: u64,
+    random: fastrand::Rng,
     observe: O,
 }
 
 impl Program {
-    /// Runs `main`, whose first argument is 1, for at most so many statements. Gives what it printed, and its status.
-    pub fn interpret(&self, most_steps: u64, observe: impl FnMut(&Step)) -> (String, Result<i32, Stop>) {
+    /// Runs `main`, whose first argument is 1, for at most so many statements. The seed is that of `rand`.
+    /// Gives what it printed, and its status.
+    pub fn interpret(
+        &self,
+        most_steps: u64,
+        seed: u64,
+        observe: impl FnMut(&Step),
+    ) -> (String, Result<i32, Stop>) {
         let (mut statements, mut variables) = (0, 0);
         let take = |count: &mut usize, more: usize| std::mem::replace(count, *count + more);
         let prepare = |function: &Function| Prepared {
@@ -162,6 +174,7 @@ impl Program {
             fields: FxHashMap::default(),
             printed: Vec::new(),
             steps_left: most_steps,
+            random: fastrand::Rng::with_seed(seed),
             observe,
         };
         let status = match machine.start() {
@@ -230,6 +243,9 @@ impl<'p, O: FnMut(&Step)> Machine<'p, O> {
 
     fn call(&mut self, name: &Name, arguments: Vec<Value>, site: usize, depth: usize) -> Ran<Vec<Value>> {
         let Some(&position) = self.functions.get(name) else {
+            if name.as_str() == "rand" {
+                return Ok(vec![Value::Scalar(self.random.i32(0..).into())]);
+            }
             return library::call(name.as_str(), &arguments, site, &mut self.memory, &mut self.printed)
                 .map(|result| vec![Value::Scalar(result)]);
         };

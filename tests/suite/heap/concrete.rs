@@ -25,10 +25,12 @@ impl Machine {
         let mut machine = Machine {
             objects: vec![[None; FIELDS]; 5],
             pointers: [None; POINTERS],
-            known_outside: (0..5).collect(),
+            known_outside: [0, 2, 3, 4].into(),
         };
         machine.meddle(rng);
-        given.iter().for_each(|&p| machine.pointers[p] = Some(rng.usize(..5)));
+        // The local is the function's own, but starts with any value.
+        machine.objects[1][0] = rng.choice(&machine.known_outside).copied();
+        given.iter().for_each(|&p| machine.pointers[p] = rng.choice(&machine.known_outside).copied());
         machine
     }
 

@@ -1,6 +1,7 @@
 //! Direction, interference and shape, against runs on a concrete heap and against Ghiya and Hendren's
 //! transfer functions.
 
+mod calls;
 mod concrete;
 mod program;
 mod textbook;
