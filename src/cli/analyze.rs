@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use clap::CommandFactory;
 use taclog::analysis::Focus;
-use taclog::datalog::Monitor;
 use taclog::{Error, Outputs, Result, report};
 
 use super::inputs::Inputs;
 use super::print;
 use super::request::RequestOptions;
-use super::watch::{Limits, watch};
+use super::watch::{Limits, Profiling, watch};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -25,6 +24,8 @@ pub struct Options {
     /// Exit with 1 if there is any finding
     #[arg(long)]
     deny: bool,
+    #[command(flatten)]
+    profiling: Profiling,
     #[command(flatten)]
     request: RequestOptions,
     #[command(flatten)]
@@ -41,7 +42,7 @@ enum Format {
     Sarif,
 }
 
-pub fn run(Options { inputs, output, format, deny, request, limits }: Options) -> Result<()> {
+pub fn run(Options { inputs, output, format, deny, profiling, request, limits }: Options) -> Result<()> {
     let analyzer = watch(None, limits, |_| request.analyzer(true))?;
     if (deny || format == Format::Sarif) && !analyzer.has_findings() {
         let cause =
@@ -54,8 +55,9 @@ pub fn run(Options { inputs, output, format, deny, request, limits }: Options) -
         |statements| output.is_none() && (function.is_some() || statements <= report::MOST_STATEMENTS_DRAWN);
     let outputs =
         Outputs::sparing([inputs.files(), analyzer.input_files()].concat().iter().map(PathBuf::as_path));
-    let monitor = Some(&Monitor::new(analyzer.rules()));
-    let answers = watch(monitor, limits, |watch| {
+    let watched = profiling.of(analyzer.rules());
+    let monitor = Some(&watched.monitor);
+    let answers = watch(Some(&watched), limits, |watch| {
         let subject = inputs.subject()?;
         let keeps_listing = is_drawn(subject.program().map_or(0, |program| program.statement_count()));
         let answers = analyzer.run(

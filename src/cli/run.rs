@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use taclog::datalog::{Database, Monitor, Program};
+use taclog::datalog::{Database, Program};
 use taclog::{Outputs, Result, Source};
 
 use super::print;
 use super::rule_options::RuleOptions;
-use super::watch::{Limits, watch};
+use super::watch::{Limits, Profiling, watch};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -24,12 +24,14 @@ pub struct Options {
     #[arg(short, long, hide = true)]
     compile: bool,
     #[command(flatten)]
+    profiling: Profiling,
+    #[command(flatten)]
     rules: RuleOptions,
     #[command(flatten)]
     limits: Limits,
 }
 
-pub fn run(Options { program, fact_dir, output_dir, rules, limits, .. }: Options) -> Result<()> {
+pub fn run(Options { program, fact_dir, output_dir, profiling, rules, limits, .. }: Options) -> Result<()> {
     let program =
         watch(None, limits, |_| Program::compile_with(Source::read(&program)?, &rules.for_running()))?;
     rules.warn(program.warnings());
@@ -40,10 +42,10 @@ pub fn run(Options { program, fact_dir, output_dir, rules, limits, .. }: Options
 
     let read = program.input_files(&fact_dir);
     let outputs = Outputs::sparing(read.iter().map(PathBuf::as_path).chain(program.source_files()));
-    let (mut database, monitor) = (Database::new(&program), Monitor::new(&program));
-    watch(Some(&monitor), limits, |watch| {
+    let (mut database, watched) = (Database::new(&program), profiling.of(&program));
+    watch(Some(&watched), limits, |watch| {
         database.read_inputs(&fact_dir)?;
-        database.evaluate_watched(&program.outputs(), &monitor)?;
+        database.evaluate_watched(&program.outputs(), &watched.monitor)?;
         watch.writing();
         if prints_all { Ok(()) } else { database.write_outputs(&output_dir, &outputs) }
     })?;

@@ -1,14 +1,15 @@
 //! Watches a job from another thread: shows on the terminal what it is doing, and ends the process if it
 //! passes a limit. The engine itself never has to look at a clock.
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
 use indicatif::{ProgressBar, ProgressStyle};
-use taclog::datalog::Monitor;
-use taclog::{Error, Memory};
+use taclog::datalog::{Monitor, Program};
+use taclog::{Error, Memory, report};
 
 const INTERVAL: Duration = Duration::from_millis(20);
 
@@ -26,6 +27,52 @@ pub struct Limits {
     pub max_memory: Option<u64>,
     #[arg(skip = Instant::now())]
     start: Instant,
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct Profiling {
+    /// List each rule's time, tuples, memory and plan on standard error, also after a timeout or Ctrl-C
+    #[arg(long, value_name = "WHAT", num_args = 0..=1, require_equals = true, default_missing_value = "slow", ignore_case = true)]
+    profile: Option<Detail>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Detail {
+    /// Your rules, and the shipped ones that take over 1% of the time
+    Slow,
+    /// All rules that ran
+    All,
+}
+
+/// An evaluation that is watched.
+pub struct Watched<'p> {
+    pub monitor: Monitor<'p>,
+    detail: Option<Detail>,
+    is_interrupted: Arc<AtomicBool>,
+}
+
+impl Profiling {
+    pub fn of(self, rules: &Program) -> Watched<'_> {
+        let is_interrupted = Arc::default();
+        if self.profile.is_some() {
+            for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+                // A second signal ends the process as usual, and so does the first if there is no handler.
+                _ = signal_hook::flag::register_conditional_default(signal, Arc::clone(&is_interrupted));
+                _ = signal_hook::flag::register(signal, Arc::clone(&is_interrupted));
+            }
+        }
+        let monitor = if self.profile.is_some() { Monitor::profiling(rules) } else { Monitor::new(rules) };
+        Watched { monitor, detail: self.profile, is_interrupted }
+    }
+}
+
+impl Watched<'_> {
+    fn tell_costs(&self, start: Instant) {
+        if let Some(costs) = self.monitor.costs() {
+            let mut out = std::io::BufWriter::new(std::io::stderr().lock());
+            _ = report::profile(&costs, start.elapsed(), self.detail == Some(Detail::All), &mut out);
+        }
+    }
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -59,7 +106,8 @@ impl Watch {
     }
 }
 
-pub fn watch<T>(monitor: Option<&Monitor>, limits: Limits, job: impl FnOnce(&Watch) -> T) -> T {
+pub fn watch<T>(watched: Option<&Watched>, limits: Limits, job: impl FnOnce(&Watch) -> T) -> T {
+    let monitor = watched.map(|watched| &watched.monitor);
     let (watch, (alive, ended), start) =
         (&Watch { is_writing: Mutex::new(false) }, mpsc::channel::<()>(), limits.start);
     std::thread::scope(|scope| {
@@ -71,9 +119,11 @@ pub fn watch<T>(monitor: Option<&Monitor>, limits: Limits, job: impl FnOnce(&Wat
                 let timeout = limits.timeout.filter(|&timeout| start.elapsed() > timeout);
                 let breach = timeout
                     .map(|timeout| format!("stopped at the `--timeout` of {} s", timeout.as_secs_f64()))
-                    .or_else(|| memory_breach(memory.as_mut()?, &mut most));
+                    .or_else(|| memory_breach(memory.as_mut()?, &mut most))
+                    .or_else(|| watched?.is_interrupted.load(Relaxed).then(|| "interrupted".to_owned()));
                 if let Some(cause) = breach.filter(|_| !*is_writing) {
                     line.iter().for_each(ProgressBar::finish_and_clear);
+                    watched.inspect(|watched| watched.tell_costs(start));
                     super::tell(monitor.map_or_else(|| Error::new(&cause), |monitor| monitor.blame(&cause)));
                     std::process::exit(1);
                 }
@@ -85,6 +135,7 @@ pub fn watch<T>(monitor: Option<&Monitor>, limits: Limits, job: impl FnOnce(&Wat
                 }
             }
             line.iter().for_each(ProgressBar::finish_and_clear);
+            watched.inspect(|watched| watched.tell_costs(start));
         });
         let _alive = alive;
         job(watch)

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use index_vec::IndexVec;
 
+use super::profile::{Profile, RelationCost};
 use super::program::{Program, RuleId};
 use crate::diagnostic::{Diagnostic, Error};
 
@@ -16,6 +17,7 @@ pub struct Monitor<'p> {
     started: AtomicUsize,
     /// A measure of how much each rule has given.
     derived: IndexVec<RuleId, AtomicU64>,
+    pub(super) profile: Option<Profile>,
 }
 
 impl<'p> Monitor<'p> {
@@ -26,7 +28,18 @@ impl<'p> Monitor<'p> {
             running: program.strata.iter().map(|_| Default::default()).collect(),
             started: AtomicUsize::new(0),
             derived: program.rules.iter().map(|_| AtomicU64::new(0)).collect(),
+            profile: None,
         }
+    }
+
+    /// One that also keeps [`Monitor::costs`]. Strata then run one at a time, so that their times add up.
+    pub fn profiling(program: &'p Program) -> Self {
+        Monitor { profile: Some(Profile::default()), ..Monitor::new(program) }
+    }
+
+    /// What each relation has cost so far, the slowest first.
+    pub fn costs(&self) -> Option<Vec<RelationCost>> {
+        self.profile.as_ref().map(|profile| profile.costs(self.program))
     }
 
     #[inline]

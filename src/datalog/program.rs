@@ -295,6 +295,16 @@ impl Literal {
         terms.iter().copied().chain(result)
     }
 
+    /// What a functor, a record or an aggregate gives.
+    pub fn result(&self) -> Option<Term> {
+        match self {
+            Literal::Apply(apply) => Some(apply.result),
+            Literal::Record(record) => Some(record.whole),
+            Literal::Aggregate(aggregate) => Some(aggregate.result),
+            Literal::Atom(_) | Literal::Negation(_) | Literal::Compare(_) => None,
+        }
+    }
+
     pub fn variables(&self) -> impl Iterator<Item = VariableId> + Clone {
         self.terms().filter_map(Term::variable)
     }

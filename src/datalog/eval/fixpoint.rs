@@ -2,7 +2,9 @@
 //! run on the new members of its rows, and then what they derive goes in. Threads share both halves of a
 //! large batch.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
 
 use itertools::Itertools;
 use smallvec::SmallVec;
@@ -14,6 +16,7 @@ use super::version::{Replanning, Version};
 use super::worklist::Worklist;
 use super::{Evaluated, Job, least_error};
 use crate::datalog::plan::{Flow, Planner};
+use crate::datalog::profile::Profile;
 use crate::datalog::program::RuleId;
 use crate::datalog::store::{Chunk, Outbox, Relation, RowId, Segments, Set, Spread, chunks};
 use crate::datalog::team::{self, Share};
@@ -89,6 +92,8 @@ pub struct Fixpoint<'p> {
     tuples: usize,
     /// As in [`Planner`].
     pub scale: f64,
+    /// Whether what it derives is thrown away.
+    pub is_trial: bool,
 }
 
 impl<'p> Fixpoint<'p> {
@@ -120,6 +125,7 @@ impl<'p> Fixpoint<'p> {
             replanning,
             tuples: 0,
             scale: 1.0,
+            is_trial: false,
         }
     }
 
@@ -142,19 +148,31 @@ impl<'p> Fixpoint<'p> {
                 }
             }
             let is_shared = self.workers.len() > 1 && weight as f64 * *gain >= SHARED_LOAD as f64;
-            self.fire(member, &batch, is_shared, relations)?;
-            batch.clear();
             let load = weight
-                + (0..self.members[member].heads.len())
-                    .map(|at| self.deliver(self.members[member].heads[at], relations))
-                    .sum::<usize>();
+                + match &self.job.monitor.profile {
+                    Some(profile) => {
+                        self.advance_rule_by_rule(profile, member, &batch, is_shared, relations)?
+                    }
+                    None => {
+                        self.fire(
+                            member,
+                            0..self.members[member].versions.len(),
+                            &batch,
+                            is_shared,
+                            relations,
+                        )?;
+                        let heads = 0..self.members[member].heads.len();
+                        heads.map(|at| self.deliver(self.members[member].heads[at], relations)).sum()
+                    }
+                };
+            batch.clear();
             let gain = &mut self.members[member].gain;
             *gain += (load as f64 / weight as f64 - *gain) / 2.0;
 
             (budget, unreported) = (budget.saturating_sub(load), unreported + load);
             if unreported > SHARED_LOAD {
                 unreported = 0;
-                self.report();
+                self.report(relations);
             }
             if budget == 0 || unreported == 0 && self.job.is_cancelled() {
                 return Ok(false);
@@ -189,10 +207,42 @@ impl<'p> Fixpoint<'p> {
         }
     }
 
-    /// Runs the versions that read a member on the new members of some of its rows.
+    /// Puts in what each version derives before the next runs, to tell what it costs. Gives the load.
+    #[cold]
+    fn advance_rule_by_rule(
+        &mut self,
+        profile: &Profile,
+        member: usize,
+        batch: &[(RowId, Set)],
+        is_shared: bool,
+        relations: &mut [Relation],
+    ) -> Evaluated<usize> {
+        let mut load = 0;
+        for at in 0..self.members[member].versions.len() {
+            let (position, start, before) = (self.members[member].versions[at], Instant::now(), self.tuples);
+            let (name, head) = (self.versions[position].name(), self.versions[position].head);
+            // Parts are solved side by side, so none is the one that runs, and their times overlap.
+            let threads = if self.scale > 1.0 { team::size() } else { 1 };
+            if threads == 1 {
+                profile.begin(name);
+            }
+            self.fire(member, at..at + 1, batch, is_shared, relations)?;
+            load += self.deliver(head, relations);
+            let tuples = if self.is_trial { 0 } else { self.tuples - before };
+            if threads == 1 {
+                profile.end(tuples)
+            } else {
+                profile.charge(name, start.elapsed() / threads as u32, tuples)
+            }
+        }
+        Ok(load)
+    }
+
+    /// Runs some of the versions that read a member on the new members of some of its rows.
     fn fire(
         &mut self,
         member: usize,
+        chosen: Range<usize>,
         batch: &[(RowId, Set)],
         is_shared: bool,
         relations: &[Relation],
@@ -206,7 +256,14 @@ impl<'p> Fixpoint<'p> {
         }
         let (Member { versions: own, heads, .. }, context) = (&self.members[member], self.job.context);
         let planner = Planner { scale: self.scale, ..self.job.planner(relations) };
-        own.iter().for_each(|&version| _ = self.versions[version].plan(planner));
+        let own = &own[chosen];
+        for &version in own {
+            let version = &mut self.versions[version];
+            if version.plan.is_none() {
+                let (name, plan) = (version.name(), version.plan(planner));
+                self.job.monitor.profile.iter().for_each(|profile| profile.note_plan(name, plan));
+            }
+        }
 
         let (table, versions) = (relations[member].primary(), &self.versions);
         let piece = if is_shared && batch.len() < 8 * self.workers.len() { PIECE } else { usize::MAX };
@@ -280,7 +337,11 @@ impl<'p> Fixpoint<'p> {
         load
     }
 
-    fn report(&mut self) {
+    fn report(&mut self, relations: &[Relation]) {
+        if let Some(profile) = &self.job.monitor.profile {
+            let members = self.job.stratum.relations.iter().zip(relations);
+            members.for_each(|(&id, relation)| profile.measure(id, relation, false));
+        }
         for worker in &mut self.workers {
             let busy = worker.runners.iter_mut().zip(&self.versions).filter(|((_, given), _)| *given > 0);
             busy.for_each(|((_, given), version)| self.job.monitor.credit(version.id, std::mem::take(given)));

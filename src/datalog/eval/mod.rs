@@ -118,35 +118,43 @@ impl<'p> Job<'p> {
     /// Adds what a rule makes of the finished relations.
     fn derive(self, id: RuleId, candidates: &Candidates<'p>, table: &mut Table) -> Evaluated {
         self.monitor.start(self.position, Some(id));
+        let (profile, before) = (self.monitor.profile.as_ref(), table.tuple_count());
+        let gauge = profile.map(|profile| profile.begin((id, None)));
         let plan = Arc::new(self.planner(&[]).commit(candidates, table.set_column));
+        profile.inspect(|profile| profile.note_plan((id, None), &plan));
         let threads =
             if plan.is_shared && candidates.cost(table.set_column) > LARGE_RULE { team::size() } else { 1 };
         if threads > 1 {
             table.spread_out();
         }
         let run = |table: &mut Table| {
-            let outcomes = table.fill(|filling| {
-                team::together(threads, |share| {
-                    let (scratch, outbox) = (&mut Scratch::default(), &mut filling.outbox());
-                    let bench = &mut Bench {
-                        planner: self.planner(&[]),
-                        context: self.context,
-                        scratch,
-                        outbox,
-                        filling: Some(filling),
-                    };
-                    Runner::new(plan.clone()).run(bench, ONCE, share).map(|_| outbox.flush(filling))
-                })
+            let mut opened = table.open();
+            opened.gauge.clone_from(&gauge);
+            let filling = &opened;
+            let outcomes = team::together(threads, |share| {
+                let (scratch, outbox) = (&mut Scratch::default(), &mut filling.outbox());
+                let bench = &mut Bench {
+                    planner: self.planner(&[]),
+                    context: self.context,
+                    scratch,
+                    outbox,
+                    filling: Some(filling),
+                };
+                Runner::new(plan.clone()).run(bench, ONCE, share).map(|_| outbox.flush(filling))
             });
+            table.close(opened);
             least_error(outcomes)
         };
         if self.program.rules[id].use_of(Functor::Autoinc).is_none() {
-            return run(table);
+            run(table)?;
+        } else {
+            let counter = || self.context.counter.lock().expect("counting does not panic");
+            _ = run(&mut table.emptied(table.spread()));
+            counter().number_all();
+            run(table).map(|()| counter().numbers.clear())?;
         }
-        let counter = || self.context.counter.lock().expect("counting does not panic");
-        _ = run(&mut table.emptied(table.spread()));
-        counter().number_all();
-        run(table).map(|()| counter().numbers.clear())
+        profile.inspect(|profile| profile.end(table.tuple_count() - before));
+        Ok(())
     }
 }
 

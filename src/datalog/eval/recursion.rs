@@ -54,6 +54,19 @@ pub fn solve(job: Job, ids: &[RuleId], relations: &mut [Relation]) -> Evaluated 
         return Ok(());
     }
     job.monitor.start(job.position, ids.first().copied());
+    let is_tiny = job
+        .finished
+        .values()
+        .map(|relation| relation.len())
+        .chain(relations.iter().map(Relation::len))
+        .all(|size| size < TRIAL / 4);
+    // Weighing the layouts of many rules takes longer than solving a small stratum.
+    if is_tiny
+        && Fixpoint::new(job, ids, &Flow::of(&rules, job.planner(relations)), &Order::default())
+            .run(relations, 50 * TRIAL)?
+    {
+        return Ok(());
+    }
     for member in members.iter().positions(|id| !passing.contains_key(id)) {
         choose_layout_by_cost(job, &rules, relations, member);
     }
@@ -90,7 +103,10 @@ fn solve_unordered(job: Job, rules: &[RuleId], flow: &Flow, relations: &mut [Rel
             load += Outbox::ENTRY_LOAD + set.chunk_count();
         }
     }
-    if !run(&mut sample, SHALLOW * load)? {
+    let unordered = Order::default();
+    let mut trial = Fixpoint::new(job, rules, flow, &unordered);
+    trial.is_trial = true;
+    if !trial.run(&mut sample, SHALLOW * load)? {
         return Ok(false);
     }
     relations.iter_mut().for_each(Relation::spread_out);

@@ -143,11 +143,15 @@ impl<'p> Rounds<'_, 'p> {
                 all.push((version.id, version.head, emptied(&self.deltas[version.head])));
             }
             monitor.start(position, Some(version.id));
+            let (profile, name) = (monitor.profile.as_ref(), version.name());
+            profile.inspect(|profile| _ = profile.begin(name));
             let rows = self.deltas[version.source].rows().filter(|(_, _, set)| !set.is_empty());
             let deltas: Vec<Delta> =
                 rows.flat_map(|(_, key, set)| set.parts().map(move |part| (key, part))).collect();
             let runner = runner.get_or_insert_with(|| Runner::new(version.plan(planner).clone()));
+            profile.inspect(|profile| profile.note_plan(name, version.plan(planner)));
             let derived = &mut all.last_mut().expect("one was added").2;
+            let before = derived.tuple_count();
             if deltas.len() >= MANY_DELTAS && team::size() > 1 {
                 derive_together(
                     self.job,
@@ -157,19 +161,20 @@ impl<'p> Rounds<'_, 'p> {
                     self.scratch.workspace.round,
                     derived,
                 )?;
-                continue;
+            } else {
+                derived.fill(|filling| {
+                    let outbox = &mut filling.outbox();
+                    let bench = &mut Bench {
+                        planner,
+                        context,
+                        scratch: &mut self.scratch,
+                        outbox,
+                        filling: Some(filling),
+                    };
+                    runner.run(bench, &deltas, Share::all()).map(|_| outbox.flush(filling))
+                })?;
             }
-            derived.fill(|filling| {
-                let outbox = &mut filling.outbox();
-                let bench = &mut Bench {
-                    planner,
-                    context,
-                    scratch: &mut self.scratch,
-                    outbox,
-                    filling: Some(filling),
-                };
-                runner.run(bench, &deltas, Share::all()).map(|_| outbox.flush(filling))
-            })?;
+            profile.inspect(|profile| profile.end(derived.tuple_count() - before));
         }
         Ok(all)
     }
@@ -190,6 +195,10 @@ impl<'p> Rounds<'_, 'p> {
                     Growing { relation: &mut self.relations[member], delta: &mut self.deltas[member] };
                 subsumed.for_each(|tuple| target.remove(tuple));
             }
+        }
+        if let Some(profile) = &self.job.monitor.profile {
+            let members = stratum.relations.iter().zip(&*self.relations);
+            members.for_each(|(&id, relation)| profile.measure(id, relation, false));
         }
         for (delta, &relation) in self.deltas.iter().zip(&stratum.relations) {
             let declaration = &program.relations[relation];

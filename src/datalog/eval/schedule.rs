@@ -82,7 +82,7 @@ pub fn evaluate(
         first_failure: AtomicUsize::new(usize::MAX),
         state,
     };
-    if team::size() == 1 {
+    if team::size() == 1 || monitor.profile.is_some() {
         positions.into_iter().for_each(|position| _ = schedule.run(position));
     } else {
         rayon::scope(|scope| schedule.spawn(scope, ready));
@@ -143,7 +143,15 @@ impl<'p> Schedule<'p> {
             position,
             first_failure,
         };
+        let measured = monitor.profile.as_ref().map(|profile| (profile, finished.clone()));
         let outcome = super::solve(job, finished, &mut relations);
+        if let Some((profile, read)) = measured {
+            let all = read
+                .iter()
+                .map(|(id, relation)| (id, &**relation))
+                .chain(stratum.relations.iter().zip(&relations));
+            all.for_each(|(&id, relation)| profile.measure(id, relation, true));
+        }
         if !self.followers[position].is_empty() {
             relations.iter_mut().for_each(Relation::pack);
         }

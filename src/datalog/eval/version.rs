@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use crate::datalog::plan::{Plan, Planner};
+use crate::datalog::profile::VersionId;
 use crate::datalog::program::{Literal, Program, RelationId, Rule, RuleId};
 
 pub struct Version<'p> {
@@ -44,6 +45,10 @@ impl<'p> Version<'p> {
                 plan: None,
             }))
         })
+    }
+
+    pub fn name(&self) -> VersionId {
+        (self.id, Some(self.delta))
     }
 
     #[inline]

@@ -12,5 +12,6 @@ mod sqlite;
 mod write;
 
 pub(crate) use channel::{Channel, Encoding, Format};
+pub(crate) use compound::print as print_compound;
 pub(crate) use listing::Listing;
 pub(crate) use read::{FieldError, Width, read_rows};

@@ -4,7 +4,9 @@ use fixedbitset::FixedBitSet;
 
 use super::Planner;
 use super::search::{self, Action, Goal, Move, Shift, State};
-use super::step::{Aggregation, End, FaultSite, Lookup, Pattern, Plan, Register, Rows, SetUse, Source, Step};
+use super::step::{
+    Aggregation, End, FaultSite, Lookup, Pattern, Plan, Register, Rows, SetUse, Source, Step, Way,
+};
 use crate::datalog::functor::Functor;
 use crate::datalog::program::{
     Aggregate, Aggregator, Apply, Atom, Compare, Comparison, Literal, Record, Term, VariableId,
@@ -35,8 +37,23 @@ const LARGE_AGGREGATE: f64 = team::threshold(20_000, 50) as f64;
 
 pub fn plan<'p>(planner: Planner<'p, '_>, goal: &Goal<'p>, state: &State, ending: Ending) -> Plan<'p> {
     let registers = index_vec::index_vec![0; goal.bound.len()];
-    let plan =
-        Plan { steps: Vec::new(), is_shared: false, registers, fault_sites: Vec::new(), memo_count: 0 };
+    let way = |chosen: &Move| match &chosen.action {
+        Action::Read { set_column, index, set, .. } => Way::Read {
+            is_new: goal.delta == Some(chosen.literal),
+            by: index.iter().map(|&at| key_column(at, *set_column)).collect(),
+            as_set: matches!(set, SetUse::Open | SetUse::Intersect).then_some(*set_column),
+        },
+        _ => Way::Computed,
+    };
+    let outline = state.moves().into_iter().map(|chosen| (chosen.literal, way(chosen))).collect();
+    let plan = Plan {
+        steps: Vec::new(),
+        is_shared: false,
+        registers,
+        fault_sites: Vec::new(),
+        memo_count: 0,
+        outline,
+    };
     let mut builder = Builder { planner, plan, bound: goal.bound.clone(), around: Vec::new() };
     let may_share = goal.delta.is_none() && matches!(ending, Ending::Emit(..));
     let (steps, is_shared) = builder.steps(goal, state, ending, may_share);

@@ -14,7 +14,9 @@ mod step;
 
 pub use flow::Flow;
 pub use layout::passing_columns;
-pub use step::{Aggregation, End, FaultSite, Lookup, Pattern, Plan, Register, Rows, SetUse, Source, Step};
+pub use step::{
+    Aggregation, End, FaultSite, Lookup, Outline, Pattern, Plan, Register, Rows, SetUse, Source, Step, Way,
+};
 
 use std::sync::Arc;
 

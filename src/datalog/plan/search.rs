@@ -12,6 +12,9 @@ use crate::datalog::program::{Atom, Compare, Comparison, Literal, Term, Variable
 use crate::datalog::store::key_column;
 use crate::datalog::value::Kind;
 
+/// Over relations of fewer tuples, a wide search would take longer than a poor plan.
+const SMALL: usize = crate::datalog::team::threshold(2000, 20);
+
 pub struct Goal<'p> {
     pub literals: Vec<&'p Literal>,
     /// The variables that have values at the start. Its length is the rule's number of variables.
@@ -180,9 +183,9 @@ pub fn only_at(atom: &Atom, variable: VariableId, column: usize) -> bool {
 /// The best complete states, cheapest first.
 pub fn search(planner: Planner, goal: &Goal) -> Vec<State> {
     let search = Search::new(planner, goal);
-    let largest = search.statistics.iter().flatten().map(|known| known.tuples).fold(0.0, f64::max);
+    let largest = search.statistics.iter().flatten().map(|known| known.tuples).fold(0, usize::max);
     let width = match goal.literals.len() {
-        _ if largest < 200.0 => 1,
+        _ if largest < SMALL => 1,
         ..=8 => 24,
         9..=24 => 6,
         _ => 1,
@@ -471,11 +474,7 @@ struct Reading<'a> {
 
 /// What a functor or a record gives.
 fn computed(literal: &Literal) -> Option<Term> {
-    match literal {
-        Literal::Apply(apply) => Some(apply.result),
-        Literal::Record(record) => Some(record.whole),
-        _ => None,
-    }
+    literal.result().filter(|_| !matches!(literal, Literal::Aggregate(_)))
 }
 
 fn is_cheap(literal: &Literal) -> bool {

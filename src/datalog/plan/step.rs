@@ -26,6 +26,21 @@ pub struct Plan<'p> {
     pub fault_sites: Vec<FaultSite<'p>>,
     /// How many aggregates remember their results.
     pub memo_count: usize,
+    pub outline: Outline,
+}
+
+/// The places of a body's literals in the order in which they are evaluated, for people to read.
+pub type Outline = Vec<(usize, Way)>;
+
+#[derive(Clone)]
+pub enum Way {
+    /// With the columns that find its rows, and the one that is taken a set at a time.
+    Read {
+        is_new: bool,
+        by: smallvec::SmallVec<[usize; 4]>,
+        as_set: Option<usize>,
+    },
+    Computed,
 }
 
 /// A functor that may have no value. That is an error only if the rule's other literals can hold.

@@ -16,7 +16,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 pub use chunks::Chunk;
 pub use index::Index;
-pub use outbox::{Filling, Outbox};
+pub use outbox::{Filling, Gauge, Outbox};
 pub use segments::Segments;
 pub use set::{Set, View};
 pub use slots::{Slots, Spread};
@@ -92,6 +92,11 @@ impl Relation {
     #[inline]
     pub fn len(&self) -> usize {
         self.primary.tuple_count()
+    }
+
+    /// As [`Table::bytes`], over all layouts.
+    pub fn bytes(&self) -> usize {
+        (0..self.arity()).filter_map(|column| self.layout(column)).map(Table::bytes).sum()
     }
 
     #[inline]

@@ -1,7 +1,8 @@
 //! Tuples on their way into a table, sorted by shard. What comes for one key in a row is made one set
 //! first, so that the stored set is gone through once.
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use super::chunks::{self, Chunk};
 use super::shard::{Key, Shard};
@@ -88,6 +89,14 @@ pub struct Filling {
     pub(super) width: usize,
     pub(super) before: super::table::Counts,
     pub(super) shards: Vec<Mutex<Shard>>,
+    pub gauge: Option<Arc<Gauge>>,
+}
+
+/// Tells other threads how much has gone into a [`Filling`].
+#[derive(Default)]
+pub struct Gauge {
+    pub tuples: AtomicUsize,
+    pub bytes: AtomicUsize,
 }
 
 impl Filling {
@@ -96,7 +105,15 @@ impl Filling {
     }
 
     fn take(&self, shard: usize, batch: &mut Batch) {
-        self.shards[shard].lock().expect("inserting does not panic").absorb(batch, |_, _, _| {});
+        let mut shard = self.shards[shard].lock().expect("inserting does not panic");
+        let (before, rows) = (shard.tuples, shard.sets.len());
+        shard.absorb(batch, |_, _, _| {});
+        if let Some(gauge) = &self.gauge {
+            let added = shard.tuples.wrapping_sub(before);
+            let rows = (shard.sets.len() - rows) * super::table::row_bytes(self.width);
+            gauge.tuples.fetch_add(added, Relaxed);
+            gauge.bytes.fetch_add(rows + added.min(batch.members.len()) * size_of::<Chunk>(), Relaxed);
+        }
         batch.clear();
     }
 }

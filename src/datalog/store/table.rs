@@ -65,6 +65,11 @@ pub fn transpose(
     }
 }
 
+/// About what a key of so many values takes, with the way to it.
+pub(super) fn row_bytes(width: usize) -> usize {
+    size_of::<Value>() * (width + if width > 1 { 5 } else { 2 })
+}
+
 /// How many threads should put so many tuples into a table.
 fn threads_for(tuples: usize) -> usize {
     if tuples < LARGE { 1 } else { team::size() }
@@ -219,6 +224,13 @@ impl Table {
         (chunks as f64 / rows.max(1) as f64).max(1.0)
     }
 
+    /// An estimate, from a sample of the rows.
+    pub fn bytes(&self) -> usize {
+        let keys = row_bytes(self.width) + self.indexes.count() * row_bytes(1);
+        (self.row_count() as f64 * (keys as f64 + self.typical_chunk_count() * size_of::<Chunk>() as f64))
+            as usize
+    }
+
     /// The key positions of each index, but for that on the whole key.
     pub fn indexed_positions(&self) -> impl Iterator<Item = &[usize]> {
         self.indexes.iter().map(|(_, index)| &index.positions[..])
@@ -276,6 +288,7 @@ impl Table {
             width: self.width,
             before,
             shards: self.shards.drain(..).map(Mutex::new).collect(),
+            gauge: None,
         }
     }
 
