@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Analyzer;
-use crate::datalog::Database;
+use crate::datalog::{Database, Trace};
 use crate::datalog::io::{Format, Listing};
 use crate::datalog::program::Layer;
 use crate::diagnostic::Result;
@@ -13,6 +13,8 @@ use crate::files::Outputs;
 pub struct Answers<'a> {
     pub(crate) analyzer: &'a Analyzer,
     pub(crate) database: Database<'a>,
+    /// Of the relations that the request names for that.
+    pub traces: Vec<Trace>,
 }
 
 impl Answers<'_> {

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::datalog::context::Context;
 use crate::datalog::program::Layer;
 use crate::datalog::{Options, Program, RelationId};
 use crate::diagnostic::{Error, Result, Source};
@@ -132,12 +133,12 @@ pub(super) fn default_files() -> Vec<&'static RuleFile> {
 
 /// Compiles the schema, every shipped file and then the user's.
 pub fn compile(own: Vec<Source>, options: &Options) -> Result<Program> {
-    compile_some(all().collect(), own, options)
+    compile_some(all().collect(), own, None, &Context::default(), options)
 }
 
-pub(super) fn compile_some(files: Vec<&RuleFile>, own: Vec<Source>, options: &Options) -> Result<Program> {
+pub(super) fn compile_some(files: Vec<&RuleFile>, own: Vec<Source>, question: Option<Source>, earlier: &Context, options: &Options) -> Result<Program> {
     let shipped = files.into_iter().map(|file| (Layer::Library, Source::new(file.path(), file.text)));
     let mut rules =
-        Program::compile_layers(shipped.chain(own.into_iter().map(|source| (Layer::User, source))), options)?;
+        Program::compile_asking(shipped.chain(own.into_iter().map(|source| (Layer::User, source))), question, earlier, options)?;
     rules.link(Layer::Library, &super::functors::all()).map(|()| rules)
 }

@@ -4,6 +4,7 @@
 mod answers;
 pub mod catalog;
 mod functors;
+mod inquiry;
 mod scope;
 #[cfg(feature = "ascent")]
 mod second_opinion;
@@ -15,10 +16,12 @@ use itertools::Itertools;
 use strum::IntoEnumIterator;
 
 pub use answers::Answers;
+pub use inquiry::{Inquiry, Question, Reply};
 pub use ssa::{SsaStyle, into_ssa};
 
 use self::catalog::{ANALYSES, DEFAULT, RuleFile};
 use self::scope::Scope;
+use crate::datalog::context::Context;
 use crate::datalog::io::Channel;
 use crate::datalog::program::Layer;
 use crate::datalog::value::Kind;
@@ -43,7 +46,7 @@ pub enum Engine {
 }
 
 /// What to compute.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Request {
     /// Shipped analyses, by name. With neither these nor rule files, the default ones.
     pub analyses: Vec<String>,
@@ -53,6 +56,8 @@ pub struct Request {
     pub own_facts: Option<PathBuf>,
     /// The relations to give in place of the outputs.
     pub only: Vec<String>,
+    /// The relations to give round by round as well. An empty name stands for the outputs.
+    pub traced: Vec<String>,
     /// Whether the heap is given at every statement.
     pub every_statement: bool,
     /// What evaluates the rules.
@@ -66,6 +71,7 @@ pub struct Analyzer {
     rules: Program,
     pub(crate) analyses: Vec<&'static RuleFile>,
     pub(crate) outputs: Vec<RelationId>,
+    traced: Vec<RelationId>,
     /// The output that is reported as warnings.
     pub(crate) findings: Option<RelationId>,
     own_facts: Option<PathBuf>,
@@ -92,6 +98,17 @@ pub struct Focus<'a> {
 impl Analyzer {
     /// Checks the rules, and the names in the request.
     pub fn new(request: Request) -> Result<Analyzer> {
+        Analyzer::with(request, None)
+    }
+
+    /// One that has all shipped rules and needs no output.
+    fn asking(request: Request, question: Option<Source>, earlier: &Context) -> Result<Analyzer> {
+        Analyzer::with(request, Some((question, earlier)))
+    }
+
+    fn with(request: Request, inquiry: Option<(Option<Source>, &Context)>) -> Result<Analyzer> {
+        let (is_inquiry, fresh) = (inquiry.is_some(), Context::default());
+        let (question, earlier) = inquiry.unwrap_or((None, &fresh));
         let named: Vec<_> =
             request.analyses.iter().map(|name| RuleFile::find(name, ANALYSES)).try_collect()?;
         let takes_all = named.is_empty() && request.rule_files.is_empty();
@@ -105,11 +122,11 @@ impl Analyzer {
                 "{file}:1: Ascent runs only the shipped analyses; `taclog compile` translates rules of your own"
             )));
         }
-        let is_default = first_file.is_none()
+        let is_default = first_file.is_none() && !is_inquiry && request.traced.is_empty()
             && request.only.is_empty()
             && analyses.iter().all(|file| DEFAULT.contains(file));
         let files = if is_default { catalog::default_files() } else { catalog::all().collect() };
-        let mut rules = catalog::compile_some(files, request.rule_files, &request.options)?;
+        let mut rules = catalog::compile_some(files, request.rule_files, question, earlier, &request.options)?;
         let own_findings = choose_findings(&mut rules, &named);
 
         let mut outputs: Vec<_> = analyses
@@ -124,7 +141,7 @@ impl Analyzer {
                 request.only.iter().unique().map(|name| rules.find_relation(name.trim())).try_collect()?;
             analyses.clear();
         }
-        if let Some(file) = first_file.as_ref().filter(|_| outputs.is_empty()) {
+        if let Some(file) = first_file.as_ref().filter(|_| outputs.is_empty() && !is_inquiry) {
             return Err(Error::new(format_args!(
                 "{file}:1: the rules ask for nothing; name a relation with `.output`"
             )));
@@ -141,6 +158,7 @@ impl Analyzer {
         let findings = outputs.iter().copied().find(is_findings);
         let own_facts = request.own_facts.or_else(|| rules.pragma("fact-dir").map(PathBuf::from));
         Ok(Analyzer {
+            traced: rules.relations_named(&request.traced, &outputs)?,
             rules,
             analyses,
             outputs,
@@ -240,7 +258,9 @@ impl Analyzer {
         wanted.extend((rules_read_the_heap && !thinned.is_empty()).then_some(checkpoints));
 
         let mut database = Database::new(rules);
-        self.fill(&mut database, subject, &wanted)?;
+        wanted.extend(&self.traced);
+if !self.traced.is_empty() { database.keep_all(); }
+self.fill(&mut database, Some(subject), &wanted)?;
         if !self.every_statement && !rules_read_the_heap {
             database.extend([(self.shipped("heap_checkpoints_only"), vec![0])]);
         }
@@ -263,6 +283,7 @@ impl Analyzer {
                 &wanted,
             )?,
         }
+        let traces = self.traced.iter().map(|&relation| database.trace(relation)).try_collect()?;
 
         if rules_read_the_heap {
             let mut is_checkpoint = fixedbitset::FixedBitSet::with_capacity(database.symbols().len());
@@ -285,7 +306,7 @@ impl Analyzer {
                 .filter(|&&relation| !is_context(relation))
                 .for_each(|&relation| scope.narrow(&mut database, relation, false));
         }
-        Ok(Answers { analyzer: self, database })
+        Ok(Answers { analyzer: self, database, traces })
     }
 
     pub(crate) fn shipped(&self, name: &str) -> RelationId {
@@ -308,22 +329,21 @@ impl Analyzer {
         (kinds(relation).eq(kinds(fact.relation(&self.rules))) && !is_given).then_some(fact)
     }
 
-    fn fill(&self, database: &mut Database, subject: Subject, wanted: &[RelationId]) -> Result<()> {
+    fn fill(&self, database: &mut Database, subject: Option<Subject>, wanted: &[RelationId]) -> Result<()> {
         // Ascent computes all that its code has, wanted or not.
         let every_output = DEFAULT
             .iter()
             .filter(|_| self.engine != Engine::Taclog)
             .flat_map(|file| file.outputs(&self.rules));
         let needed = self.rules.needed_for(&Vec::from_iter(every_output.chain(wanted.iter().copied())));
-        let inputs = self.rules.inputs().filter(|&(relation, _)| needed[relation]);
+        let inputs = self.rules.inputs().filter(|&(relation, _)| needed[relation] && !database.is_finished(relation));
         let (copies, files): (Vec<_>, Vec<_>) =
             inputs.partition_map(|(relation, input)| match self.fact_for(relation, input) {
                 Some(fact) => itertools::Either::Left((relation, fact)),
                 None => itertools::Either::Right((relation, input)),
             });
-        subject.fill(database, |fact| {
-            needed[fact.relation(&self.rules)] || copies.iter().any(|&(_, copied)| copied == fact)
-        })?;
+        let is_wanted = |fact: Fact| needed[fact.relation(&self.rules)] || copies.iter().any(|&(_, copied)| copied == fact);
+        subject.into_iter().try_for_each(|subject| subject.fill(database, is_wanted))?;
         for (relation, fact) in copies {
             let mut values = Vec::new();
             database.for_each(fact.relation(&self.rules), |tuple| values.extend_from_slice(tuple));

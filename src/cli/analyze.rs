@@ -8,8 +8,8 @@ use taclog::{Error, Outputs, Result, report};
 
 use super::inputs::Inputs;
 use super::print;
-use super::request::RequestOptions;
-use super::watch::{Limits, Profiling, watch};
+use super::request::{RequestOptions, RuleFiles};
+use super::watch::{Limits, Profiling, Tracing, watch};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -27,6 +27,8 @@ pub struct Options {
     #[command(flatten)]
     profiling: Profiling,
     #[command(flatten)]
+    tracing: Tracing,
+    #[command(flatten)]
     request: RequestOptions,
     #[command(flatten)]
     limits: Limits,
@@ -42,20 +44,24 @@ enum Format {
     Sarif,
 }
 
-pub fn run(Options { inputs, output, format, deny, profiling, request, limits }: Options) -> Result<()> {
+pub fn run(Options { inputs, output, format, deny, profiling, tracing, mut request, limits }: Options) -> Result<()> {
+    if !tracing.trace.is_empty() && format != Format::Text {
+        super::Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, "--trace prints text").exit();
+    }
+    request.traced = tracing.trace;
     let analyzer = watch(None, limits, |_| request.analyzer(true))?;
     if (deny || format == Format::Sarif) && !analyzer.has_findings() {
         let cause =
             "--deny and --format sarif are about findings; add `-a checks`, or rules that add to `finding`";
         super::Arguments::command().error(clap::error::ErrorKind::MissingRequiredArgument, cause).exit();
     }
-    let RequestOptions { function, rules, .. } = request;
+    let RequestOptions { function, files: RuleFiles { rules, .. }, .. } = request;
 
     let is_drawn =
         |statements| output.is_none() && (function.is_some() || statements <= report::MOST_STATEMENTS_DRAWN);
     let outputs =
         Outputs::sparing([inputs.files(), analyzer.input_files()].concat().iter().map(PathBuf::as_path));
-    let watched = profiling.of(analyzer.rules());
+    let watched = profiling.of(analyzer.rules(), analyzer.outputs());
     let monitor = Some(&watched.monitor);
     let answers = watch(Some(&watched), limits, |watch| {
         let subject = inputs.subject()?;
@@ -69,8 +75,10 @@ pub fn run(Options { inputs, output, format, deny, profiling, request, limits }:
     })?;
     outputs.commit()?;
     rules.warn(answers.warnings());
+    rules.note(watched.monitor.notes());
     let census = answers.census();
     print(|out| {
+        answers.traces.iter().try_for_each(|trace| report::rounds(trace, out))?;
         match () {
             _ if format == Format::Json => return report::json(&answers, out),
             _ if format == Format::Sarif => return report::sarif(&answers, out),

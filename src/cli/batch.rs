@@ -84,7 +84,7 @@ pub fn run(options: Options, jobs: Option<usize>) -> Result<()> {
         reading: reading.options(),
         function: request.function.clone(),
         with_facts: facts,
-        libraries: request.rules.library_files(),
+        libraries: request.files.rules.library_files(),
         timeout: limits.timeout,
         max_memory: limits.max_memory,
     };

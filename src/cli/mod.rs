@@ -4,14 +4,19 @@ mod analyze;
 mod batch;
 mod check;
 mod compile;
+mod completion;
 mod facts;
 mod inputs;
+mod prompt;
+mod query;
+mod question;
 mod request;
 mod rule_options;
 mod rules;
 mod run;
 mod show;
 mod watch;
+mod why;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -39,6 +44,10 @@ struct Arguments {
 enum Command {
     /// Run analyses on a program
     Analyze(analyze::Options),
+    /// Ask about a program, once or at a prompt
+    Query(query::Options),
+    /// Explain why a tuple holds, or why it does not
+    Why(why::Options),
     /// Run analyses on a corpus, each file a program of its own
     Batch(batch::Options),
     /// Write the files of a batch from its shards
@@ -80,6 +89,8 @@ pub fn main() -> ExitCode {
         .and_then(|threads| {
             threads.install(|| match command {
                 Command::Analyze(options) => analyze::run(options),
+                Command::Query(options) => query::run(options),
+                Command::Why(options) => why::run(options),
                 Command::Batch(options) => batch::run(options, jobs),
                 Command::Merge(options) => batch::merge(options),
                 Command::Facts(options) => facts::run(options),

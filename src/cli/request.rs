@@ -9,8 +9,9 @@ use taclog::{Result, Source};
 use super::names;
 use super::rule_options::RuleOptions;
 
+/// Which rules there are.
 #[derive(clap::Args)]
-pub struct RequestOptions {
+pub struct RuleFiles {
     /// The shipped analyses to run [default without -r: reaching,liveness,dominance,phi,shape]
     #[arg(short, long = "analysis", value_name = "NAME", value_delimiter = ',', ignore_case = true, value_parser = names(ANALYSES))]
     analyses: Vec<String>,
@@ -20,6 +21,12 @@ pub struct RequestOptions {
     /// The folder that holds the files for the `.input`s of your rules
     #[arg(short = 'F', long = "fact-dir", value_name = "DIR")]
     own_facts: Option<PathBuf>,
+    #[command(flatten)]
+    pub rules: RuleOptions,
+}
+
+#[derive(clap::Args)]
+pub struct RequestOptions {
     /// Give these relations in place of the outputs
     #[arg(long, value_name = "RELATION", value_delimiter = ',')]
     only: Vec<String>,
@@ -32,23 +39,36 @@ pub struct RequestOptions {
     /// What evaluates the rules
     #[arg(long, default_value = "taclog", ignore_case = true)]
     engine: Engine,
+    #[arg(skip)]
+    pub traced: Vec<String>,
     #[command(flatten)]
-    pub rules: RuleOptions,
+    pub files: RuleFiles,
+}
+
+impl RuleFiles {
+    /// Reads the files.
+    pub fn request(&self) -> Result<Request> {
+        Ok(Request {
+            analyses: self.analyses.clone(),
+            rule_files: self.rule_files.iter().map(|path| Source::read(path)).collect::<Result<_>>()?,
+            own_facts: self.own_facts.clone(),
+            options: self.rules.for_running(),
+            ..Request::default()
+        })
+    }
 }
 
 impl RequestOptions {
     /// Checks the rules.
     pub fn analyzer(&self, shows_warnings: bool) -> Result<Analyzer> {
         let analyzer = Analyzer::new(Request {
-            analyses: self.analyses.clone(),
-            rule_files: self.rule_files.iter().map(|path| Source::read(path)).collect::<Result<_>>()?,
-            own_facts: self.own_facts.clone(),
             only: self.only.clone(),
+            traced: self.traced.clone(),
             every_statement: self.every_statement,
             engine: self.engine,
-            options: self.rules.for_running(),
+            ..self.files.request()?
         })?;
-        self.rules.warn(analyzer.warnings().filter(|_| shows_warnings));
+        self.files.rules.warn(analyzer.warnings().filter(|_| shows_warnings));
         Ok(analyzer)
     }
 }

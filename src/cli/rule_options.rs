@@ -22,7 +22,7 @@ pub struct RuleOptions {
     /// Let a head take any value of the right kind, as Soufflé did before 2.0
     #[arg(long)]
     legacy: bool,
-    /// Print no warnings
+    /// Print no warnings, and no notes on empty outputs
     #[arg(short = 'w', long)]
     no_warn: bool,
 }
@@ -42,6 +42,10 @@ impl RuleOptions {
 
     pub fn library_files(&self) -> Vec<PathBuf> {
         self.for_running().functors.map(|functors| functors.library_files()).unwrap_or_default()
+    }
+
+    pub fn note(&self, notes: Vec<String>) {
+        notes.iter().filter(|_| !self.no_warn).for_each(|note| super::tell(taclog::report::printable(note)));
     }
 
     pub fn warn(&self, warnings: impl IntoIterator<Item = String>) {

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use taclog::datalog::{Database, Program};
-use taclog::{Outputs, Result, Source};
+use taclog::{Outputs, Result, Source, report};
 
 use super::print;
 use super::rule_options::RuleOptions;
-use super::watch::{Limits, Profiling, watch};
+use super::watch::{Limits, Profiling, Tracing, watch};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -26,12 +26,14 @@ pub struct Options {
     #[command(flatten)]
     profiling: Profiling,
     #[command(flatten)]
+    tracing: Tracing,
+    #[command(flatten)]
     rules: RuleOptions,
     #[command(flatten)]
     limits: Limits,
 }
 
-pub fn run(Options { program, fact_dir, output_dir, profiling, rules, limits, .. }: Options) -> Result<()> {
+pub fn run(Options { program, fact_dir, output_dir, profiling, tracing, rules, limits, .. }: Options) -> Result<()> {
     let program =
         watch(None, limits, |_| Program::compile_with(Source::read(&program)?, &rules.for_running()))?;
     rules.warn(program.warnings());
@@ -42,15 +44,25 @@ pub fn run(Options { program, fact_dir, output_dir, profiling, rules, limits, ..
 
     let read = program.input_files(&fact_dir);
     let outputs = Outputs::sparing(read.iter().map(PathBuf::as_path).chain(program.source_files()));
-    let (mut database, watched) = (Database::new(&program), profiling.of(&program));
-    watch(Some(&watched), limits, |watch| {
-        database.read_inputs(&fact_dir)?;
-        database.evaluate_watched(&program.outputs(), &watched.monitor)?;
+    let (mut database, watched) = (Database::new(&program), profiling.of(&program, &program.outputs()));
+    let traced = program.relations_named(&tracing.trace, &program.outputs())?;
+    if !traced.is_empty() {
+        database.keep_all();
+    }
+    let traces = watch(Some(&watched), limits, |watch| {
+        let wanted = [&program.outputs()[..], &traced].concat();
+        database.read_inputs_for(&wanted, &fact_dir)?;
+        database.evaluate_watched(&wanted, &watched.monitor)?;
+        let traces = traced.iter().map(|&relation| database.trace(relation)).collect::<Result<Vec<_>>>()?;
         watch.writing();
-        if prints_all { Ok(()) } else { database.write_outputs(&output_dir, &outputs) }
+        if prints_all { Ok(()) } else { database.write_outputs(&output_dir, &outputs) }.map(|()| traces)
     })?;
     rules.warn(database.warnings());
-    print(|out| database.print_outputs(prints_all, out))?;
+    rules.note(watched.monitor.notes());
+    print(|out| {
+        traces.iter().try_for_each(|trace| report::rounds(trace, out))?;
+        database.print_outputs(prints_all, out)
+    })?;
     // The process is about to end, which frees the memory faster.
     std::mem::forget(database);
     outputs.commit()

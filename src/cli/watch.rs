@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
 use indicatif::{ProgressBar, ProgressStyle};
-use taclog::datalog::{Monitor, Program};
+use taclog::datalog::{Monitor, Program, RelationId};
 use taclog::{Error, Memory, report};
 
 const INTERVAL: Duration = Duration::from_millis(20);
@@ -26,7 +26,7 @@ pub struct Limits {
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub max_memory: Option<u64>,
     #[arg(skip = Instant::now())]
-    start: Instant,
+    pub start: Instant,
 }
 
 #[derive(Clone, Copy, clap::Args)]
@@ -44,6 +44,13 @@ enum Detail {
     All,
 }
 
+#[derive(clap::Args)]
+pub struct Tracing {
+    /// Print these relations round by round, on a small input [default: the outputs]
+    #[arg(long, value_name = "RELATION", value_delimiter = ',', num_args = 0..=1, default_missing_value = "")]
+    pub trace: Vec<String>,
+}
+
 /// An evaluation that is watched.
 pub struct Watched<'p> {
     pub monitor: Monitor<'p>,
@@ -52,7 +59,8 @@ pub struct Watched<'p> {
 }
 
 impl Profiling {
-    pub fn of(self, rules: &Program) -> Watched<'_> {
+    /// The outputs get notes if they come out empty.
+    pub fn of<'p>(self, rules: &'p Program, outputs: &[RelationId]) -> Watched<'p> {
         let is_interrupted = Arc::default();
         if self.profile.is_some() {
             for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
@@ -62,7 +70,7 @@ impl Profiling {
             }
         }
         let monitor = if self.profile.is_some() { Monitor::profiling(rules) } else { Monitor::new(rules) };
-        Watched { monitor, detail: self.profile, is_interrupted }
+        Watched { monitor: monitor.noting_empty(outputs), detail: self.profile, is_interrupted }
     }
 }
 

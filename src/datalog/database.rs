@@ -1,11 +1,15 @@
 //! The tuples of a program's relations: what was put in, and what the rules make of it.
 
+use std::sync::Arc;
+
 use index_vec::IndexVec;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::context::Context;
 use super::eval;
 use super::io::Listing;
+use super::plan::Finished;
 use super::program::{Program, RelationId};
 use super::store::Relation;
 use super::value::{Symbols, Value};
@@ -21,6 +25,11 @@ pub struct Database<'p> {
     pub(super) leading_symbols: Vec<Value>,
     /// The relations that were asked for, once it has been evaluated.
     computed: Option<Vec<RelationId>>,
+    /// The rest is for explanations, which need every relation, and what each held before its rules ran.
+    keeps_all: bool,
+    pub(super) given: FxHashMap<RelationId, Relation>,
+    pub(super) is_finished: IndexVec<RelationId, bool>,
+    pub(super) fingerprints: IndexVec<RelationId, u64>,
 }
 
 impl<'p> Database<'p> {
@@ -37,7 +46,34 @@ impl<'p> Database<'p> {
             context: program.context.fork(),
             leading_symbols: Vec::new(),
             computed: None,
+            keeps_all: false,
+            given: FxHashMap::default(),
+            is_finished: index_vec::index_vec![false; program.relations.len()],
+            fingerprints: IndexVec::new(),
         }
+    }
+
+    /// Has the evaluation free nothing, so that its results can be explained.
+    pub fn keep_all(&mut self) {
+        self.keeps_all = true;
+    }
+
+    pub(crate) fn is_finished(&self, relation: RelationId) -> bool {
+        self.is_finished[relation]
+    }
+
+    /// Says that a relation without rules has all its tuples.
+    pub(crate) fn finish(&mut self, relation: RelationId) {
+        self.is_finished[relation] = true;
+    }
+
+    /// Hands the relations to a job that plans rules over them, along with what they were given.
+    pub(super) fn lend<T>(&mut self, job: impl FnOnce(&Program, &Context, &Finished, &FxHashMap<RelationId, Relation>) -> T) -> T {
+        let mut finished: Finished = self.store.drain_enumerated(..).map(|(id, relation)| (id, Arc::new(relation))).collect();
+        let outcome = job(self.program, &self.context, &finished, &self.given);
+        let back = |id| finished.remove(&id).and_then(Arc::into_inner).expect("the job has let go of it");
+        self.store = self.program.relations.indices().map(back).collect();
+        outcome
     }
 
     /// Adds a tuple to a relation, before evaluation.
@@ -80,9 +116,20 @@ impl<'p> Database<'p> {
         if self.computed.replace(wanted.to_vec()).is_some() {
             return Err(evaluated_already());
         }
-        let evaluated = program
-            .on_its_threads(|| eval::evaluate(program, &mut self.store, wanted, &self.context, monitor));
-        evaluated.map_err(|fault| program.sources.error(&[*fault]))
+        let mut kept = wanted.to_vec();
+        if self.keeps_all {
+            let needed = program.needed_for(wanted);
+            // A history can be filled only while its relation is.
+let is_kept = |&id: &RelationId| needed[program.relations[id].history_of.unwrap_or(id)];
+kept = program.relations.indices().filter(is_kept).collect();
+            let will_change = |&&id: &&RelationId| !self.is_finished[id] && !program.relations[id].is_only_given() && self.store[id].len() > 0;
+            self.given.extend(kept.iter().filter(will_change).map(|&id| (id, self.store[id].copy())));
+        }
+        let Database { store, is_finished, context, .. } = self;
+        let evaluated = program.on_its_threads(|| eval::evaluate(program, store, &kept, is_finished, context, monitor));
+        evaluated.map_err(|fault| program.sources.error(&[*fault]))?;
+        kept.into_iter().for_each(|id| is_finished[id] = true);
+        Ok(())
     }
 
     /// The tuples of a relation that has been computed, in order.

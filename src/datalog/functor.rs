@@ -11,7 +11,7 @@ use super::external::ExternalId;
 use super::join::JoinId;
 use super::value::{Kind, NIL, Value};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Functor {
     #[strum(serialize = "+")]

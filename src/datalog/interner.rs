@@ -95,10 +95,15 @@ impl<T: Internable + ?Sized> Clone for Interner<T> {
     fn clone(&self) -> Self {
         let (packed, ends, numbers) = (self.packed.clone(), self.ends.clone(), self.numbers.clone());
         let mut clone = Interner { packed, ends, numbers, ..Interner::default() };
-        // A program's constants are made by one thread, so only their last block has gaps.
-        (self.ends.len()..self.len())
-            .map_while(|number| self.try_get(number as Value))
-            .for_each(|item| _ = clone.intern(item));
+        let made = self.ends.len() as Value..self.len() as Value;
+        let end = made.clone().rfind(|&number| self.try_get(number).is_some()).map_or(0, |last| last + 1);
+        for number in made.start..end {
+            match self.try_get(number) {
+                Some(item) => _ = clone.intern(item),
+                // A gap in a thread's block keeps its number.
+                None => clone.ends.push(T::EMPTY.append(&mut clone.packed)),
+            }
+        }
         clone
     }
 }

@@ -1,12 +1,14 @@
 //! Lets another thread see what an evaluation is doing, to show progress or to stop it with a reason.
 
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use index_vec::IndexVec;
 
 use super::profile::{Profile, RelationCost};
-use super::program::{Program, RuleId};
+use super::program::{Program, RelationId, RuleId};
 use crate::diagnostic::{Diagnostic, Error};
 
 /// Watches one evaluation of a [`Program`].
@@ -18,6 +20,9 @@ pub struct Monitor<'p> {
     /// A measure of how much each rule has given.
     derived: IndexVec<RuleId, AtomicU64>,
     pub(super) profile: Option<Profile>,
+    /// Those that get notes if they come out empty, and the notes by stratum.
+    pub(super) outputs: Vec<RelationId>,
+    notes: Mutex<BTreeMap<usize, Vec<String>>>,
 }
 
 impl<'p> Monitor<'p> {
@@ -29,12 +34,28 @@ impl<'p> Monitor<'p> {
             started: AtomicUsize::new(0),
             derived: program.rules.iter().map(|_| AtomicU64::new(0)).collect(),
             profile: None,
+            outputs: Vec::new(),
+            notes: Mutex::default(),
         }
     }
 
     /// One that also keeps [`Monitor::costs`]. Strata then run one at a time, so that their times add up.
     pub fn profiling(program: &'p Program) -> Self {
         Monitor { profile: Some(Profile::default()), ..Monitor::new(program) }
+    }
+
+    /// One that also keeps [`Monitor::notes`] on these relations.
+    pub fn noting_empty(self, outputs: &[RelationId]) -> Self {
+        Monitor { outputs: outputs.to_vec(), ..self }
+    }
+
+    /// For each of the user's rules whose relation has come out empty, the literal that first matched nothing.
+    pub fn notes(&self) -> Vec<String> {
+        self.notes.lock().expect("nothing panics with it").values().flatten().cloned().collect()
+    }
+
+    pub(super) fn note(&self, stratum: usize, notes: Vec<String>) {
+        self.notes.lock().expect("nothing panics with it").insert(stratum, notes);
     }
 
     /// What each relation has cost so far, the slowest first.

@@ -20,6 +20,9 @@ index_vec::define_index_type! {
 index_vec::define_index_type! { pub(crate) struct RuleId = u32; }
 index_vec::define_index_type! { pub(crate) struct VariableId = u32; }
 
+/// The relation that holds the answers to a question. No rule file can spell its name.
+pub(crate) const QUESTION: &str = "the question";
+
 /// Who wrote a rule file. The user's files see the library's names, and their own names hide those.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Layer {
@@ -76,6 +79,11 @@ pub(crate) struct Upkeep {
 }
 
 impl Declaration {
+    /// Whether evaluation leaves it as it is.
+    pub fn is_only_given(&self) -> bool {
+        self.rules.is_empty() && !self.upkeep.is_needed() && self.history_of.is_none()
+    }
+
     /// A relation without columns is stored with one, which holds 0.
     pub fn stored_arity(&self) -> usize {
         self.columns.len().max(1)
@@ -99,6 +107,7 @@ pub(crate) struct Rule {
     pub variables: IndexVec<VariableId, Variable>,
     /// A subsumption removes its head, which is also its first literal. The second is the better tuple.
     pub removes: bool,
+    pub layer: Layer,
 }
 
 #[derive(Clone, Debug)]
@@ -109,7 +118,7 @@ pub(crate) struct Variable {
     pub span: Span,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Term {
     Variable(VariableId),
     Constant(Value),
@@ -204,7 +213,7 @@ impl Aggregate {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum Aggregator {
     Count,
@@ -404,6 +413,15 @@ impl Program {
     /// The relation of that name. The user's hides the library's.
     pub fn relation(&self, name: &str) -> Option<RelationId> {
         self.relation_in(Layer::User, name).or_else(|| self.relation_in(Layer::Library, name))
+    }
+
+    /// The relations of these names. An empty name stands for the usual ones.
+    pub fn relations_named(&self, names: &[String], usual: &[RelationId]) -> Result<Vec<RelationId>> {
+        let named = |name: &String| match name.trim() {
+            "" => Ok(usual.to_vec()),
+            name => self.find_relation(name).map(|id| vec![id]),
+        };
+        itertools::Itertools::flatten_ok(names.iter().map(named)).collect()
     }
 
     pub(crate) fn find_relation(&self, name: &str) -> Result<RelationId> {

@@ -125,7 +125,7 @@ impl<'a> Speller<'a> {
         }
     }
 
-    fn result_kind(self, literal: &Literal) -> Kind {
+    pub fn result_kind(self, literal: &Literal) -> Kind {
         match literal {
             Literal::Apply(apply) => self.slot_kind(apply, None),
             Literal::Record(record) => record.compound.map_or(Kind::Unsigned, Kind::Compound),

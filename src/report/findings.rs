@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use itertools::Itertools;
 
 use super::census::counted;
+use super::sources::SourceFiles;
 use super::tables::printable;
 use crate::analysis::Answers;
 use crate::facts::Fact;
@@ -58,26 +59,13 @@ impl Answers<'_> {
 
 /// For each finding, its line of source and how many characters of that come before it, if the file can be read.
 pub(super) fn source_lines(findings: &[Finding]) -> Vec<Option<(String, usize)>> {
-    let of_file = |findings: &[Finding]| {
-        let path = std::path::Path::new(&findings[0].file);
-        let is_readable =
-            path.metadata().is_ok_and(|about| about.is_file() && about.len() <= crate::files::MAX_FILE_BYTES);
-        let bytes = is_readable.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
-        let lines = Vec::from_iter(
-            bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).split(|&byte| byte == b'\n'),
-        );
-        let shown = |finding: &Finding| {
-            let line = lines.get(finding.line.checked_sub(1)? as usize)?.trim_ascii_end();
-            let before =
-                line.get(..finding.column.saturating_sub(1) as usize).filter(|_| !line.is_empty())?;
-            Some((
-                String::from_utf8_lossy(line).into_owned(),
-                String::from_utf8_lossy(before).chars().count(),
-            ))
-        };
-        Vec::from_iter(findings.iter().map(shown))
+    let mut files = SourceFiles::default();
+    let shown = |finding: &Finding| {
+        let line = files.line(&finding.file, finding.line)?;
+        let before = line.get(..finding.column.saturating_sub(1) as usize).filter(|_| !line.is_empty())?;
+        Some((String::from_utf8_lossy(line).into_owned(), String::from_utf8_lossy(before).chars().count()))
     };
-    findings.chunk_by(|a, b| a.file == b.file).flat_map(of_file).collect()
+    findings.iter().map(shown).collect()
 }
 
 pub fn warnings(findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {

@@ -7,7 +7,10 @@ mod heap;
 mod json;
 mod listing;
 mod profile;
+mod proof;
 mod reference;
+mod rounds;
+mod sources;
 mod tables;
 mod tree;
 
@@ -20,9 +23,10 @@ pub(crate) use census::counted;
 pub use findings::Finding;
 pub use json::{json, sarif};
 pub use profile::profile;
+pub use proof::proof;
 pub use reference::reference;
-pub(crate) use tables::printable;
-pub use tables::{catalog, sizes};
+pub use rounds::rounds;
+pub use tables::{RowFormat, catalog, printable, rows, sizes};
 
 use self::listing::View;
 use crate::analysis::Answers;

@@ -7,9 +7,10 @@ use itertools::Itertools;
 
 use super::aligned;
 use super::census::counted;
-use crate::analysis::Answers;
+use crate::analysis::{Answers, Reply};
 use crate::analysis::catalog::{ANALYSES, SCHEMA, SUPPORT};
-use crate::datalog::io::Listing;
+use crate::datalog::io::{Format, Listing};
+use crate::datalog::program::Declaration;
 use crate::datalog::{Program, RelationId};
 
 /// A relation of more rows is cut to [`ROWS_WHEN_CUT`].
@@ -17,7 +18,7 @@ const MOST_ROWS: usize = 1000;
 const ROWS_WHEN_CUT: usize = 20;
 
 pub fn own_outputs(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
-    let Answers { analyzer, database } = answers;
+    let Answers { analyzer, database, .. } = answers;
     let drawn: Vec<_> = super::drawn(answers)
         .flat_map(|file| file.outputs(database.program))
         .chain(analyzer.findings)
@@ -28,12 +29,7 @@ pub fn own_outputs(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "{}: {}", relation.name, counted(size, "row"))?;
         if size > 0 && !(relation.prints_size && relation.outputs.is_empty()) {
             let rows = listing.rows(id, if size > MOST_ROWS { ROWS_WHEN_CUT } else { size });
-            aligned(out, |out| {
-                writeln!(out, "  {}", relation.columns.iter().map(|column| &column.name).format("\t"))?;
-                rows.iter().try_for_each(|row| {
-                    writeln!(out, "  {}", row.iter().map(|field| printable(field)).format("\t"))
-                })
-            })?;
+            table(relation, &rows, "  ", out)?;
             if rows.len() < size {
                 writeln!(
                     out,
@@ -45,6 +41,41 @@ pub fn own_outputs(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out)?;
     }
     Ok(())
+}
+
+fn table(relation: &Declaration, rows: &[super::listing::Row], margin: &str, out: &mut dyn Write) -> io::Result<()> {
+    aligned(out, |out| {
+        writeln!(out, "{margin}{}", relation.columns.iter().map(|column| &column.name).format("\t"))?;
+        rows.iter().try_for_each(|row| writeln!(out, "{margin}{}", row.iter().map(|field| printable(field)).format("\t")))
+    })
+}
+
+/// How the rows of a question are printed.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum RowFormat {
+    /// A table
+    Text,
+    /// With a header
+    Csv,
+    /// A list of objects
+    Json,
+}
+
+/// The rows of a question. As text there are at most so many, and a question without variables gets yes or no.
+pub fn rows(reply: &Reply, format: RowFormat, most: usize, out: &mut dyn Write) -> io::Result<()> {
+    let (listing, size) = (Listing::new(&reply.database), reply.size());
+    let relation = &reply.database.program.relations[reply.relation];
+    match format {
+        RowFormat::Csv => listing.write(reply.relation, &Format::csv(), out),
+        RowFormat::Json => listing.write_json(reply.relation, true, out),
+        RowFormat::Text if relation.columns.is_empty() => writeln!(out, "{}", if size > 0 { "yes" } else { "no" }),
+        RowFormat::Text => {
+            if size > 0 {
+                table(relation, &listing.rows(reply.relation, most), "", out)?;
+            }
+            writeln!(out, "{}{}", if size > most { format!("{most} of ") } else { String::new() }, counted(size, "row"))
+        }
+    }
 }
 
 /// A symbol cannot break the table or steer the terminal.

@@ -3,7 +3,7 @@
 use index_vec::IndexVec;
 
 use super::{Checker, binding, counter, flatten, hints, lints, normal_form, simplify, strata};
-use crate::datalog::program::{Layer, Literal, Rule, RuleId, Term, Upkeep};
+use crate::datalog::program::{Layer, Literal, QUESTION, Rule, RuleId, Term, Upkeep};
 use crate::datalog::syntax::ast::{self, Item};
 use crate::diagnostic::Diagnostic;
 
@@ -26,7 +26,7 @@ impl<'a> Checker<'a> {
         clause: &'a ast::Clause,
         rules: &mut Vec<Rule>,
     ) -> Result<(), Box<Diagnostic>> {
-        if layer == Layer::User {
+        if layer == Layer::User && clause.heads[0].relation.text != QUESTION {
             lints::single_variables(clause, &mut self.diagnostics);
         }
         counter::check_not_in_fact(clause)?;

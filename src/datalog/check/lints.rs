@@ -3,7 +3,7 @@
 use index_vec::IndexVec;
 use itertools::Itertools;
 
-use crate::datalog::program::{Layer, Literal, Program, RelationId, RuleId};
+use crate::datalog::program::{Layer, Literal, Program, QUESTION, RelationId, RuleId};
 use crate::datalog::syntax::ast::Clause;
 use crate::datalog::syntax::walk::listing_variables;
 use crate::diagnostic::{Diagnostic, SourceId};
@@ -62,6 +62,7 @@ pub fn unfillable_relations(
             let relation = &program.relations[id];
             if std::mem::replace(&mut can_fill[id], true)
                 || relation.layer == Layer::Library
+|| relation.name == QUESTION
                 || library_files.contains(&relation.span.source)
                 || suppressed.iter().any(|&name| name == "*" || name == relation.name)
             {

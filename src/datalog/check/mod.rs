@@ -15,6 +15,8 @@ mod lattices;
 mod lints;
 mod names;
 mod normal_form;
+mod question;
+mod settle;
 mod simplify;
 mod strata;
 mod types;
@@ -65,10 +67,21 @@ impl Program {
         files: impl IntoIterator<Item = (Layer, Source)>,
         options: &Options,
     ) -> Result<Program> {
+        Program::compile_asking(files, None, &Context::default(), options)
+    }
+
+    /// The same with a question, and with the symbols and records of an earlier run under their numbers.
+    pub(crate) fn compile_asking(
+        files: impl IntoIterator<Item = (Layer, Source)>,
+        question: Option<Source>,
+        earlier: &Context,
+        options: &Options,
+    ) -> Result<Program> {
         let (mut reader, mut items) = (Reader::new(options), Vec::new());
         for (layer, source) in files {
             items.extend(reader.parse(layer, source).into_iter().map(|item| (layer, item)));
         }
+        items.extend(question.into_iter().flat_map(|source| reader.parse_question(source)).map(|item| (Layer::User, item)));
         let Reader { sources, mut diagnostics, has_lost_declaration, .. } = reader;
         if has_lost_declaration {
             stop_on_errors(&sources, &mut diagnostics)?;
@@ -79,8 +92,10 @@ impl Program {
         };
 
         let mut checker = Checker::new(&items, options, diagnostics);
+        (checker.context.symbols, checker.context.records) = (earlier.symbols.clone(), earlier.records.clone());
         checker.declare_all(&items);
-        let written = checker.flatten_clauses(&items);
+        let mut written = checker.flatten_clauses(&items);
+        checker.head_question(&mut written);
         let rules = checker.finish_rules(written);
         let Checker { relations, context, pragmas, mut diagnostics, plans, .. } = checker;
         let strata = strata::order(&relations, &rules);

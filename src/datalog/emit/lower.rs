@@ -114,6 +114,7 @@ impl Lowering<'_> {
             })
             .collect();
         self.lowered.rules.push(Rule {
+            layer: Layer::User,
             head: atom(&head),
             body: body.iter().map(atom).map(Literal::Atom).collect(),
             variables,

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use index_vec::{IndexSlice, IndexVec};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::fold::Fold;
@@ -21,6 +21,10 @@ pub struct Scratch {
     buffers: Vec<Vec<Chunk>>,
     folds: Vec<Fold>,
     pub workspace: Workspace,
+    /// Of a probe: its solutions, the number past which it stops, and how many steps it may still take.
+    pub found: FxHashSet<Values>,
+    pub most_found: usize,
+    pub fuel: usize,
 }
 
 /// A key whose set has grown, and its new members.
@@ -78,6 +82,8 @@ impl<'a> Machine<'a> {
                     }
                 }
                 Step::Swap => return self.run(rest, parked, &open),
+                Step::Spend if self.scratch.fuel == 0 => return Break(()),
+                Step::Spend => self.scratch.fuel -= 1,
                 Step::Share => {
                     if !self.share.owns_next() {
                         return Continue(());
@@ -210,9 +216,16 @@ impl<'a> Machine<'a> {
                     None => fold.add_all(open),
                 }
             }
+            End::Collect(wanted) => return self.collect(wanted),
             End::Stop => return Break(()),
         }
         Continue(())
+    }
+
+    #[cold]
+    fn collect(&mut self, wanted: &[Register]) -> Flow {
+        self.scratch.found.insert(self.values(wanted));
+        if self.scratch.found.len() > self.scratch.most_found { Break(()) } else { Continue(()) }
     }
 
     #[inline(always)]

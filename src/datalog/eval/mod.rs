@@ -4,6 +4,7 @@ mod fixpoint;
 mod fold;
 mod machine;
 mod order;
+mod probe;
 mod recursion;
 mod rounds;
 mod runner;
@@ -17,7 +18,10 @@ mod worklist;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rustc_hash::FxHashSet;
+pub use machine::Values;
+pub use probe::{Bindings, Prober};
+pub use rounds::Observer;
+use rustc_hash::{FxHashMap, FxHashSet};
 pub use schedule::evaluate;
 
 use self::machine::Scratch;
@@ -57,7 +61,7 @@ type Histories = Vec<(RelationId, Vec<Value>)>;
 fn solve(job: Job, mut finished: Finished, relations: &mut [Relation]) -> Evaluated<Histories> {
     let job_with_all = Job { finished: &finished, ..job };
     if job.stratum.goes_in_rounds {
-        return rounds::solve(job_with_all, relations);
+        return rounds::solve(job_with_all, relations, None);
     }
     if !job.stratum.is_recursive {
         let rules = Vec::from_iter(job_with_all.rules_that_can_fire(job.stratum.relations[0]));
@@ -69,6 +73,30 @@ fn solve(job: Job, mut finished: Finished, relations: &mut [Relation]) -> Evalua
     }
     finished.retain(|relation, _| still_read.contains(relation));
     recursion::solve(Job { finished: &finished, ..job }, &rules, relations).map(|()| Histories::new())
+}
+
+/// Evaluates a stratum once more, from what its relations were `given`. With an observer it goes in rounds.
+pub fn again(
+    program: &Program,
+    context: &Context,
+    position: usize,
+    finished: &Finished,
+    given: &FxHashMap<RelationId, Relation>,
+    observer: Option<&mut dyn Observer>,
+) -> Evaluated<Vec<Relation>> {
+    let (stratum, monitor, first_failure) = (&program.strata[position], &Monitor::new(program), &AtomicUsize::new(usize::MAX));
+    let start = |id: &RelationId| match &program.relations[*id] {
+        _ if let Some(given) = given.get(id) => given.copy(),
+        relation if relation.is_only_given() || relation.history_of.is_some() => finished[id].copy(),
+        relation => Relation::new(relation.stored_arity()),
+    };
+    let mut relations = Vec::from_iter(stratum.relations.iter().map(start));
+    let job = Job { program, context, monitor, stratum, finished, position, first_failure };
+    match observer {
+        Some(observer) => rounds::solve(job, &mut relations, Some(observer))?,
+        None => solve(job, finished.clone(), &mut relations)?,
+    };
+    Ok(relations)
 }
 
 impl<'p> Job<'p> {

@@ -15,6 +15,15 @@ use crate::datalog::team::{self, Share};
 use crate::datalog::value::Value;
 use crate::diagnostic::Diagnostic;
 
+/// Is told what happens in each round. The first is round 0, and members are places in the stratum.
+pub trait Observer {
+    /// A rule or an input gives these tuples, which the relation may not take as they are.
+    fn offered(&mut self, _member: usize, _round: Value, _tuples: &Table) {}
+
+    /// Says whether to go on.
+    fn round_ended(&mut self, round: Value, added: &[Table], relations: &[Relation]) -> bool;
+}
+
 struct Rounds<'r, 'p> {
     job: Job<'p>,
     /// These three have an entry for each relation of the stratum.
@@ -23,6 +32,7 @@ struct Rounds<'r, 'p> {
     deltas: Vec<Table>,
     histories: Histories,
     scratch: Scratch,
+    observer: Option<&'r mut dyn Observer>,
 }
 
 /// With its runner, once it has a plan.
@@ -58,7 +68,7 @@ fn emptied(table: &Table) -> Table {
     table.emptied(Spread::NONE)
 }
 
-pub fn solve(job: Job, relations: &mut [Relation]) -> Evaluated<Histories> {
+pub fn solve<'r>(job: Job, relations: &'r mut [Relation], observer: Option<&'r mut dyn Observer>) -> Evaluated<Histories> {
     let (program, members) = (job.program, &job.stratum.relations[..]);
     let rules = members.iter().flat_map(|&relation| job.rules_that_can_fire(relation));
     let (recursive, seeds): (Vec<_>, Vec<_>) =
@@ -81,7 +91,7 @@ pub fn solve(job: Job, relations: &mut [Relation]) -> Evaluated<Histories> {
     let keepers = members.iter().map(|&relation| Keeper::of(&program.relations[relation])).collect();
     let deltas = given.iter().map(emptied).collect();
     let mut rounds =
-        Rounds { job, relations, keepers, deltas, histories: Histories::new(), scratch: Scratch::default() };
+        Rounds { job, relations, keepers, deltas, histories: Histories::new(), scratch: Scratch::default(), observer };
 
     given.into_iter().enumerate().try_for_each(|(member, inputs)| rounds.admit(member, &inputs, None))?;
     for id in seeds {
@@ -94,7 +104,9 @@ pub fn solve(job: Job, relations: &mut [Relation]) -> Evaluated<Histories> {
     let mut replanning = Replanning::default();
     loop {
         rounds.end_round(&mut removing)?;
-        if !job.stratum.is_recursive || rounds.is_finished() {
+        let Rounds { observer, scratch, deltas, relations, .. } = &mut rounds;
+        let goes_on = observer.as_mut().is_none_or(|each| each.round_ended(scratch.workspace.round, deltas, relations));
+        if !goes_on || !job.stratum.is_recursive || rounds.is_finished() {
             break;
         }
         rounds.scratch.workspace.round += 1;
@@ -117,6 +129,7 @@ pub fn solve(job: Job, relations: &mut [Relation]) -> Evaluated<Histories> {
 impl<'p> Rounds<'_, 'p> {
     fn admit(&mut self, member: usize, derived: &Table, rule: Option<RuleId>) -> Evaluated {
         let Job { program, context, monitor, stratum, .. } = self.job;
+        self.observer.iter_mut().for_each(|each| each.offered(member, self.scratch.workspace.round, derived));
         let before = self.deltas[member].tuple_count();
         let target = Growing { relation: &mut self.relations[member], delta: &mut self.deltas[member] };
         let admitted = self.keepers[member].admit(derived, rule.is_none(), target, context);
@@ -185,7 +198,7 @@ impl<'p> Rounds<'_, 'p> {
             let target = Growing { relation: &mut self.relations[member], delta: &mut self.deltas[member] };
             self.keepers[member].end_round(
                 target,
-                stratum.is_recursive || !program.relations[relation].upkeep.histories.is_empty(),
+                stratum.is_recursive || self.observer.is_some() || !program.relations[relation].upkeep.histories.is_empty(),
             );
         }
         // New tuples that are subsumed go first, so that of two equally good ones the older stays.

@@ -55,6 +55,22 @@ impl<'p> Runner<'p> {
     /// Runs it for each delta, and says whether it stopped at a solution.
     #[inline]
     pub fn run(&mut self, bench: &mut Bench<'_, 'p>, deltas: &[Delta], share: Share) -> Evaluated<bool> {
+        let has_stopped = self.run_steps(bench, deltas, share);
+        if !self.faults.is_empty() {
+            self.judge_faults(bench)?;
+        }
+        Ok(has_stopped)
+    }
+
+    /// Runs a part of a rule once. The guard of a functor may be missing from it, so one without a value just fails.
+    pub fn probe(&mut self, bench: &mut Bench<'_, 'p>, bindings: &[Option<Value>]) {
+        self.registers.iter_mut().zip(bindings).for_each(|(register, value)| *register = value.unwrap_or(0));
+        self.run_steps(bench, ONCE, Share::all());
+        self.faults.clear();
+    }
+
+    #[inline(always)]
+    fn run_steps(&mut self, bench: &mut Bench<'_, 'p>, deltas: &[Delta], share: Share) -> bool {
         let Runner { plan, registers, memos, faults, .. } = self;
         let Bench { planner, context, scratch, outbox, filling } = bench;
         let mut machine = Machine {
@@ -69,14 +85,10 @@ impl<'p> Runner<'p> {
             outbox,
             filling: *filling,
         };
-        let has_stopped = deltas.iter().any(|&delta| {
+        deltas.iter().any(|&delta| {
             machine.delta = delta;
             machine.run(&plan.steps, &[], NOTHING).is_break()
-        });
-        if !self.faults.is_empty() {
-            self.judge_faults(bench)?;
-        }
-        Ok(has_stopped)
+        })
     }
 
     #[cold]

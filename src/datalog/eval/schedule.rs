@@ -13,7 +13,7 @@ use crate::datalog::context::Context;
 use crate::datalog::plan::Finished;
 use crate::datalog::program::{Program, RelationId};
 use crate::datalog::store::Relation;
-use crate::datalog::{Monitor, team};
+use crate::datalog::{Monitor, explain, team};
 use crate::diagnostic::Diagnostic;
 
 struct Schedule<'p> {
@@ -38,25 +38,29 @@ struct State {
     failure: Option<Box<Diagnostic>>,
 }
 
-/// Leaves the wanted relations in the store, and those that have no part in them.
+/// Leaves the wanted relations in the store, and those that have no part in them. The strata of `finished` ones
+/// do not run.
 pub fn evaluate(
     program: &Program,
     store: &mut IndexVec<RelationId, Relation>,
     wanted: &[RelationId],
+    finished: &IndexVec<RelationId, bool>,
     context: &Context,
     monitor: &Monitor,
 ) -> Evaluated {
     let (needed, stratum_of, count) =
         (program.needed_for(wanted), program.stratum_of(), program.strata.len());
     let positions =
-        Vec::from_iter((0..count).filter(|&position| needed[program.strata[position].relations[0]]));
+        Vec::from_iter((0..count).filter(|&position| {
+ let first = program.strata[position].relations[0];
+ needed[first] && !finished[first] }));
     let (mut readers, mut followers, mut awaited) =
         (index_vec::index_vec![0; store.len()], vec![Vec::new(); count], vec![0; count]);
     wanted.iter().for_each(|&relation| readers[relation] = 1);
     for &position in &positions {
         let reads = &program.strata[position].reads;
         reads.iter().for_each(|&relation| readers[relation] += 1);
-        for earlier in reads.iter().map(|&relation| stratum_of[relation]).unique() {
+        for earlier in reads.iter().filter(|&&relation| !finished[relation]).map(|&relation| stratum_of[relation]).unique() {
             followers[earlier].push(position);
             awaited[position] += 1;
         }
@@ -121,13 +125,13 @@ impl<'p> Schedule<'p> {
             return Vec::new();
         }
         let mut state = self.state();
-        let mut read = |&id: &RelationId| {
+        let mut take = |&id: &RelationId| {
             state.readers[id] -= 1;
             let relation =
                 if state.readers[id] == 0 { state.relations[id].take() } else { state.relations[id].clone() };
             (id, relation.expect("a relation is kept for its readers"))
         };
-        let finished: Finished = stratum.reads.iter().map(&mut read).collect();
+        let finished: Finished = stratum.reads.iter().map(&mut take).collect();
         let own = |&id: &RelationId| {
             state.relations[id].take().and_then(Arc::into_inner).expect("nothing reads it yet")
         };
@@ -143,15 +147,21 @@ impl<'p> Schedule<'p> {
             position,
             first_failure,
         };
-        let measured = monitor.profile.as_ref().map(|profile| (profile, finished.clone()));
+        let has_output = stratum.relations.iter().any(|id| monitor.outputs.contains(id));
+        let read = if has_output || monitor.profile.is_some() { finished.clone() } else { Finished::default() };
         let outcome = super::solve(job, finished, &mut relations);
-        if let Some((profile, read)) = measured {
+        if has_output && outcome.is_ok() {
+            let planner = Job { finished: &read, ..job }.planner(&relations);
+            monitor.note(position, explain::empty_outputs(program, context, planner, &monitor.outputs));
+        }
+        if let Some(profile) = &monitor.profile {
             let all = read
                 .iter()
                 .map(|(id, relation)| (id, &**relation))
                 .chain(stratum.relations.iter().zip(&relations));
             all.for_each(|(&id, relation)| profile.measure(id, relation, true));
         }
+        drop(read);
         if !self.followers[position].is_empty() {
             relations.iter_mut().for_each(Relation::pack);
         }

@@ -33,8 +33,14 @@ impl Program {
 impl Database<'_> {
     /// Reads the `.input`s that the program's outputs need. Relative file names start from `folder`.
     pub fn read_inputs(&mut self, folder: &Path) -> Result<()> {
-        let needed = self.program.needed_for(&self.program.outputs());
-        self.read_channels(self.program.inputs().filter(|&(relation, _)| needed[relation]).collect(), folder)
+        self.read_inputs_for(&self.program.outputs(), folder)
+    }
+
+    /// The same for other relations.
+    pub fn read_inputs_for(&mut self, wanted: &[RelationId], folder: &Path) -> Result<()> {
+        let needed = self.program.needed_for(wanted);
+        let unread = self.program.inputs().filter(|&(relation, _)| needed[relation] && !self.is_finished(relation));
+        self.read_channels(unread.collect(), folder)
     }
 
     pub(crate) fn read_channels(&mut self, inputs: Vec<(RelationId, &Channel)>, folder: &Path) -> Result<()> {

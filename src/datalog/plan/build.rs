@@ -20,6 +20,7 @@ pub enum Ending<'a> {
     /// It goes into a head whose relation keeps its sets in this column.
     Emit(&'a Atom, usize),
     Fold(&'a Aggregate),
+    Collect(&'a [VariableId]),
     Stop,
 }
 
@@ -80,6 +81,7 @@ impl<'p> Builder<'p, '_> {
         let (mut steps, mut is_shared) = (Vec::new(), false);
         for chosen in state.moves() {
             self.shift(&chosen.shifts, &mut steps);
+            steps.extend(matches!(ending, Ending::Collect(_)).then_some(Step::Spend));
             if may_share && !is_shared && chosen.runs >= WORTH_SHARING {
                 steps.push(Step::Share);
                 is_shared = true;
@@ -105,7 +107,7 @@ impl<'p> Builder<'p, '_> {
             Ending::Fold(Aggregate { target, distinct_by, .. }) => {
                 open.is_some() && distinct_by.is_none() && (*target == Term::Any || target.variable() == open)
             }
-            Ending::Stop => false,
+            Ending::Collect(_) | Ending::Stop => false,
         };
         steps.extend(open.filter(|_| !stays_open).map(|open| Step::Expand(self.bind(open))));
         steps.push(Step::End(match ending {
@@ -119,6 +121,7 @@ impl<'p> Builder<'p, '_> {
                 target: (!stays_open).then(|| self.register(aggregate.target)),
                 distinct_by: aggregate.distinct_by.as_ref().map(|terms| self.registers(terms)),
             },
+            Ending::Collect(variables) => End::Collect(variables.iter().map(|id| Register::new(id.index())).collect()),
             Ending::Stop => End::Stop,
         }));
         (steps, is_shared)

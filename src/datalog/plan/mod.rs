@@ -25,8 +25,9 @@ use rustc_hash::FxHashMap;
 
 use self::search::{Goal, State};
 use super::grounding;
-use super::program::{Literal, RelationId, Rule};
+use super::program::{Literal, RelationId, Rule, VariableId};
 use super::store::Relation;
+use super::value::Value;
 
 /// The relations of earlier strata that a stratum reads.
 pub type Finished = FxHashMap<RelationId, Arc<Relation>>;
@@ -62,7 +63,7 @@ impl Candidates<'_> {
 
 impl<'p: 'g, 'g> Planner<'p, 'g> {
     /// With its place in the stratum, if it is growing.
-    fn relation(&self, id: RelationId) -> (&'g Relation, Option<usize>) {
+    pub fn relation(&self, id: RelationId) -> (&'g Relation, Option<usize>) {
         match self.members.binary_search(&id) {
             Ok(member) => (&self.growing[member], Some(member)),
             Err(_) => (&self.finished[&id], None),
@@ -83,6 +84,16 @@ impl<'p: 'g, 'g> Planner<'p, 'g> {
     pub fn commit(self, candidates: &Candidates<'p>, set_column: usize) -> Plan<'p> {
         let ending = build::Ending::Emit(&candidates.rule.head, set_column);
         build::plan(self, &candidates.goal, candidates.best(set_column).1, ending)
+    }
+
+    /// A plan that collects values of the wanted variables, for about so many runs with values for these others.
+    pub fn probe(self, literals: &[&'p Literal], bindings: &[Option<Value>], wanted: &[VariableId], runs: f64) -> Plan<'p> {
+        let mut bound = FixedBitSet::with_capacity(bindings.len());
+        bound.extend((0..bindings.len()).filter(|&at| bindings[at].is_some()));
+        let results = wanted.iter().map(|id| id.index()).collect();
+        let goal = Goal { literals: literals.to_vec(), bound, results, delta: None, runs };
+        let best = search::search(self, &goal).swap_remove(0);
+        build::plan(self, &goal, &best, build::Ending::Collect(wanted))
     }
 
     /// A plan that says whether the rest of a rule has a solution where one of its functors has no value.

@@ -55,6 +55,8 @@ pub enum Step<'p> {
     Delta(Pattern, SetUse),
     /// Goes on for the solutions that fall to this thread.
     Share,
+    /// Goes on while a probe has fuel left.
+    Spend,
     /// Goes on for each matching row, or for the first only.
     Scan {
         lookup: Lookup<'p>,
@@ -145,6 +147,8 @@ pub enum End {
         target: Option<Register>,
         distinct_by: Option<Vec<Register>>,
     },
+    /// A probe keeps these values, and stops once it has enough.
+    Collect(Vec<Register>),
     Stop,
 }
 

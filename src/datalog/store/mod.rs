@@ -46,6 +46,17 @@ impl Relation {
         relation
     }
 
+    /// The same tuples in one layout.
+    pub fn copy(&self) -> Relation {
+        Relation::from(self.primary.transposed(self.primary.set_column))
+    }
+
+    pub fn contains(&self, tuple: &[Value]) -> bool {
+        let column = self.primary.set_column;
+        let key = (0..tuple.len() - 1).map(|position| tuple[key_column(position, column)]);
+        self.primary.find(key).is_some_and(|set| set.contains(tuple[column]))
+    }
+
     /// An empty relation with the same layouts and indexes.
     pub fn emptied(&self, spread: Spread) -> Relation {
         let mirrors = self
@@ -189,7 +200,7 @@ impl Relation {
         let mut has_any = false;
         self.each_table(|table| has_any |= table.rows().any(|(_, _, set)| set.is_empty()));
         if has_any {
-            *self = Relation::from(self.primary.transposed(self.primary.set_column));
+            *self = self.copy();
         }
     }
 

@@ -1,10 +1,10 @@
 //! The grammar of rules and facts, down to expressions.
 
-use super::ast::{Aggregate, Atom, Clause, Expression, Form, Formula, Literal, Operation, Order};
+use super::ast::{Aggregate, Atom, Clause, Expression, Form, Formula, Item, Literal, Name, Operation, Order, RelationDeclaration};
 use super::cursor::{Cursor, Parsed};
 use super::lexer::{Token, TokenKind};
 use crate::datalog::functor::Functor;
-use crate::datalog::program::{Aggregator, Comparison};
+use crate::datalog::program::{Aggregator, Comparison, QUESTION};
 use crate::diagnostic::Diagnostic;
 
 /// Prefix operators bind tighter than every infix one but `^`.
@@ -23,6 +23,22 @@ pub fn clause(cursor: &mut Cursor) -> Parsed<Clause> {
     }
     let plan = if has_body && cursor.eat(".plan") { cursor.separated(",", order)? } else { Vec::new() };
     Ok(Clause { heads, subsumed_by, body, plan })
+}
+
+pub fn question(cursor: &mut Cursor) -> Parsed<Vec<Item>> {
+    let start = cursor.peek().span;
+    let body = disjunction(cursor)?;
+    let name = Name { text: QUESTION.into(), span: cursor.since(start) };
+    cursor.eat(".");
+    if cursor.peek().kind != TokenKind::End {
+        return Err(cursor.expected("`,` or the end of the question"));
+    }
+    let heads = vec![Atom { span: name.span, relation: name.clone(), arguments: Vec::new() }];
+    let (attributes, qualifiers, choice_domains) = Default::default();
+    Ok(vec![
+        Item::Relation(RelationDeclaration { name, attributes, qualifiers, choice_domains, history_of: None }),
+        Item::Clause(Clause { heads, subsumed_by: None, body, plan: Vec::new() }),
+    ])
 }
 
 fn order(cursor: &mut Cursor) -> Parsed<Order> {

@@ -53,12 +53,23 @@ impl<'a> Reader<'a> {
 
     /// An item that is malformed is reported and left out.
     pub fn parse(&mut self, layer: Layer, source: Source) -> Vec<ast::Item> {
+        self.parse_with(layer, source, |cursor| item::items(cursor, false))
+    }
+
+    /// A body, as the declaration and the rule of a relation without columns.
+    pub fn parse_question(&mut self, source: Source) -> Vec<ast::Item> {
+        self.parse_with(Layer::User, source, |cursor| {
+            clause::question(cursor).map_err(|error| cursor.diagnostics.push(*error)).unwrap_or_default()
+        })
+    }
+
+    fn parse_with(&mut self, layer: Layer, source: Source, grammar: impl FnOnce(&mut Cursor) -> Vec<ast::Item>) -> Vec<ast::Item> {
         let (mut tokens, errors) = (Vec::new(), self.error_count());
         let end = self.read(layer, source, &mut tokens);
         tokens.push(end);
         self.has_lost_declaration |= self.error_count() > errors;
         let mut cursor = Cursor::new(&tokens);
-        let items = item::items(&mut cursor, false);
+        let items = grammar(&mut cursor);
         self.has_lost_declaration |= cursor.has_lost_declaration;
         self.diagnostics.append(&mut cursor.diagnostics);
         items

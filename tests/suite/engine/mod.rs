@@ -2,6 +2,7 @@
 
 mod model;
 mod naive;
+mod proofs;
 pub mod random;
 mod upkeep;
 

@@ -32,7 +32,7 @@ fn number(value: &Value) -> i32 {
     if let Value::Number(number) = value { *number } else { panic!("{value} is no number") }
 }
 
-fn value(term: &Term, bindings: &Bindings) -> Value {
+pub fn value(term: &Term, bindings: &Bindings) -> Value {
     match term {
         Term::Variable(variable) => bindings[variable].clone(),
         Term::Constant(value) => value.clone(),
@@ -86,7 +86,7 @@ fn counts_tuples(body: &[Literal]) -> bool {
         && !body.iter().any(|literal| matches!(literal, Literal::Aggregate { .. }))
 }
 
-fn solve(
+pub fn solve(
     body: &[Literal],
     start: Bindings,
     relations: &[Tuples],

@@ -1,0 +1,78 @@
+//! Asks a part of a rule for its solutions, with values for some of its variables, once its relations are there.
+
+use rustc_hash::FxHashMap;
+
+use super::machine::{Scratch, Values};
+use super::runner::{Bench, Runner};
+use crate::datalog::context::Context;
+use crate::datalog::plan::Planner;
+use crate::datalog::program::{Literal, VariableId};
+use crate::datalog::store::{Outbox, Table};
+use crate::datalog::value::Value;
+
+/// By variable.
+pub type Bindings = Vec<Option<Value>>;
+
+/// The first probes of a kind scan what has no index. From this one on, they are worth one.
+const OFTEN: usize = 8;
+
+/// The addresses of the literals, the variables that have values, and those that are wanted.
+type Kind = (Vec<usize>, Vec<bool>, Vec<VariableId>);
+
+pub struct Prober<'p> {
+    planner: Planner<'p, 'p>,
+    context: &'p Context,
+    scratch: Scratch,
+    nowhere: Outbox,
+    /// Each with how often it has run.
+    runners: FxHashMap<Kind, (Option<Runner<'p>>, usize)>,
+    /// How many rows a probe may go through.
+    pub fuel: usize,
+}
+
+impl<'p> Prober<'p> {
+    pub fn new(planner: Planner<'p, 'p>, context: &'p Context) -> Self {
+        let (scratch, nowhere) = (Scratch::default(), Table::new(1, 0).outbox());
+        Prober { planner, context, scratch, nowhere, runners: FxHashMap::default(), fuel: usize::MAX }
+    }
+
+    /// What `recursive_iteration_cnt()` gives.
+    pub fn set_round(&mut self, round: Value) {
+        self.scratch.workspace.round = round;
+    }
+
+    /// The different values that the solutions give to the wanted variables, in no order. `None` if there are
+    /// more than `most`, or if the fuel runs out.
+    pub fn project(
+        &mut self,
+        literals: &[&'p Literal],
+        bindings: &[Option<Value>],
+        wanted: &[VariableId],
+        most: usize,
+    ) -> Option<Vec<Values>> {
+        self.run(literals, bindings, wanted, most);
+        let Scratch { found, fuel, .. } = &mut self.scratch;
+        (found.len() <= most && *fuel > 0).then(|| found.drain().collect())
+    }
+
+    /// Whether there is a solution, unless the fuel runs out.
+    pub fn holds(&mut self, literals: &[&'p Literal], bindings: &[Option<Value>]) -> Option<bool> {
+        self.run(literals, bindings, &[], 0);
+        (self.scratch.fuel > 0).then_some(!self.scratch.found.is_empty())
+    }
+
+    fn run(&mut self, literals: &[&'p Literal], bindings: &[Option<Value>], wanted: &[VariableId], most: usize) {
+        let addresses = literals.iter().map(|&literal| std::ptr::from_ref(literal).addr()).collect();
+        let kind = (addresses, bindings.iter().map(Option::is_some).collect(), wanted.to_vec());
+        let (runner, uses) = self.runners.entry(kind).or_default();
+        *uses += 1;
+        runner.take_if(|_| *uses == OFTEN);
+        let runs = if *uses < OFTEN { 1.0 } else { 10_000.0 };
+        let runner =
+            runner.get_or_insert_with(|| Runner::new(self.planner.probe(literals, bindings, wanted, runs).into()));
+        // A new set, since clearing one costs as much as it once held.
+        (self.scratch.found, self.scratch.most_found, self.scratch.fuel) = (Default::default(), most, self.fuel);
+        let Prober { planner, context, scratch, nowhere, .. } = self;
+        runner.probe(&mut Bench { planner: *planner, context, scratch, outbox: nowhere, filling: None }, bindings);
+    }
+}
