@@ -157,27 +157,26 @@ fn workload(name: &str, with_ten: bool) {
 }
 
 fn analyze() {
-    println!("\n| `taclog analyze` | Time | Memory | `-j1` | clang |\n|---|---|---|---|---|");
+    println!("\n| `taclog` | Time | Memory | `-j1` | clang |\n|---|---|---|---|---|");
     let clang = best(clang()).seconds;
     fs::copy(crate_folder("libsqlite3-sys", "0.41.0").join("sqlite3/sqlite3.c"), work("sqlite3.c")).unwrap();
     for options in [
-        "sqlite3.ll -a reaching,liveness,dominance,phi -o out",
-        "sqlite3.ll -o out",
-        "sqlite3.ll -a points-to -o out",
-        "sqlite3.c --only function -o out",
-        "sqlite3.c -a checks -o out",
+        "analyze sqlite3.ll -a reaching,liveness,dominance,phi -o out",
+        "analyze sqlite3.ll -o out",
+        "analyze sqlite3.ll -a points-to -o out",
+        "analyze sqlite3.ll -a phi -o out",
+        r#"why sqlite3.ll -e phi("sqlite3VdbeExec/do.body","sqlite3VdbeExec%pIn1")"#,
+        "analyze sqlite3.c --only function -o out",
+        "analyze sqlite3.c -a checks -o out",
+        "report sqlite3.c",
     ] {
-        let [ours, alone] =
-            ["", "-j1"].map(|jobs| best(command(TACLOG, &format!("analyze {options} {jobs}"))));
+        let [ours, alone] = ["", "-j1"].map(|jobs| best(command(TACLOG, &format!("{options} {jobs}"))));
         let [alone, clang] = [alone.seconds, clang].map(|seconds| seconds / ours.seconds);
-        println!(
-            "| `{options}` | {:.2} s | {:.0} MiB | {alone:.1}× | {clang:.1}× |",
-            ours.seconds, ours.mib
-        );
+        println!("| `{options}` | {:.2} s | {:.0} MiB | {alone:.1}× | {clang:.1}× |", ours.seconds, ours.mib);
     }
     fs::copy(project("examples/loop.tac"), work("loop.tac")).unwrap();
     let small = best(command(TACLOG, "analyze loop.tac"));
-    println!("| `examples/loop.tac` | {:.0} ms | {:.0} MiB | | |", small.seconds * 1000.0, small.mib);
+    println!("| `analyze examples/loop.tac` | {:.0} ms | {:.0} MiB | | |", small.seconds * 1000.0, small.mib);
 }
 
 fn main() {

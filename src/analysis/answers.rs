@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::Analyzer;
-use crate::datalog::{Database, Trace};
 use crate::datalog::io::{Format, Listing};
 use crate::datalog::program::Layer;
+use crate::datalog::{Database, Trace};
 use crate::diagnostic::Result;
 use crate::files::Outputs;
 

@@ -136,9 +136,19 @@ pub fn compile(own: Vec<Source>, options: &Options) -> Result<Program> {
     compile_some(all().collect(), own, None, &Context::default(), options)
 }
 
-pub(super) fn compile_some(files: Vec<&RuleFile>, own: Vec<Source>, question: Option<Source>, earlier: &Context, options: &Options) -> Result<Program> {
+pub(super) fn compile_some(
+    files: Vec<&RuleFile>,
+    own: Vec<Source>,
+    question: Option<Source>,
+    earlier: &Context,
+    options: &Options,
+) -> Result<Program> {
     let shipped = files.into_iter().map(|file| (Layer::Library, Source::new(file.path(), file.text)));
-    let mut rules =
-        Program::compile_asking(shipped.chain(own.into_iter().map(|source| (Layer::User, source))), question, earlier, options)?;
+    let mut rules = Program::compile_asking(
+        shipped.chain(own.into_iter().map(|source| (Layer::User, source))),
+        question,
+        earlier,
+        options,
+    )?;
     rules.link(Layer::Library, &super::functors::all()).map(|()| rules)
 }

@@ -14,8 +14,12 @@ use crate::diagnostic::{Result, Source, closest};
 use crate::facts::{Fact, Subject};
 
 /// The facts that declare ids, with the type of those.
-const IDS: [(Fact, &str); 4] =
-    [(Fact::Function, "Function"), (Fact::Block, "Block"), (Fact::Statement, "Stmt"), (Fact::Variable, "Var")];
+const IDS: [(Fact, &str); 4] = [
+    (Fact::Function, "Function"),
+    (Fact::Block, "Block"),
+    (Fact::Statement, "Stmt"),
+    (Fact::Variable, "Var"),
+];
 
 /// What questions are put to.
 pub struct Inquiry {
@@ -59,7 +63,8 @@ impl Question {
     /// Each relation that a question can name, with its columns, in the order of their names.
     pub fn vocabulary(&self) -> Vec<(String, Vec<String>)> {
         let relations = self.rules().relations.iter().rev().filter(|relation| relation.name != QUESTION);
-        let columns = relations.map(|each| (each.name.clone(), each.columns.iter().map(|column| column.name.clone()).collect()));
+        let columns = relations
+            .map(|each| (each.name.clone(), each.columns.iter().map(|column| column.name.clone()).collect()));
         columns.unique_by(|(name, _)| name.clone()).sorted().collect()
     }
 
@@ -85,7 +90,9 @@ impl Inquiry {
     /// Checks the rules and the question. The result is good until the next [`Inquiry::answer`] to another.
     pub fn prepare(&self, request: Request, question: Option<Source>) -> Result<Question> {
         if self.has_program {
-            return Analyzer::asking(request, question, &self.kept.context).map(Rules::AboutProgram).map(Question);
+            return Analyzer::asking(request, question, &self.kept.context)
+                .map(Rules::AboutProgram)
+                .map(Question);
         }
         let files = request.rule_files.into_iter().map(|source| (Layer::User, source));
         let program = Program::compile_asking(files, question, &self.kept.context, &request.options)?;
@@ -94,11 +101,23 @@ impl Inquiry {
     }
 
     /// Computes what the question needs, and hands on the reply. Rules without a question only get their facts.
-    pub fn answer<T>(&mut self, question: &Question, monitor: &Monitor, use_it: impl FnOnce(&mut Reply) -> T) -> Result<Option<T>> {
-        let mut database = Database::resume(question.rules(), std::mem::take(&mut self.kept), question.folder());
+    pub fn answer<T>(
+        &mut self,
+        question: &Question,
+        monitor: &Monitor,
+        use_it: impl FnOnce(&mut Reply) -> T,
+    ) -> Result<Option<T>> {
+        let mut database =
+            Database::resume(question.rules(), std::mem::take(&mut self.kept), question.folder());
         let wanted = Vec::from_iter(question.relation());
-        let outcome = self.fill(&mut database, question, &wanted).and_then(|()| database.evaluate_watched(&wanted, monitor));
-        let mut reply = Reply { database, relation: wanted.first().copied().unwrap_or(RelationId::new(0)), has_program: self.has_program };
+        let outcome = self
+            .fill(&mut database, question, &wanted)
+            .and_then(|()| database.evaluate_watched(&wanted, monitor));
+        let mut reply = Reply {
+            database,
+            relation: wanted.first().copied().unwrap_or(RelationId::new(0)),
+            has_program: self.has_program,
+        };
         let outcome = outcome.map(|()| (!wanted.is_empty()).then(|| use_it(&mut reply)));
         self.kept = reply.database.into_kept();
         outcome
@@ -109,7 +128,8 @@ impl Inquiry {
         let Rules::AboutProgram(analyzer) = &question.0 else {
             return database.read_inputs_for(wanted, question.folder());
         };
-        let facts = Fact::iter().filter(|fact| !self.is_single || matches!(fact, Fact::Location | Fact::StatementText));
+        let facts = Fact::iter()
+            .filter(|fact| !self.is_single || matches!(fact, Fact::Location | Fact::StatementText));
         let facts = Vec::from_iter(facts.map(|fact| fact.relation(rules)));
         analyzer.fill(database, self.subject.take(), &[wanted, &facts].concat())?;
         facts.into_iter().for_each(|fact| database.finish(fact));
@@ -147,7 +167,8 @@ impl Reply<'_> {
             self.database.for_each(fact.relation(rules), |tuple| _ = ids.insert(tuple[0]));
             (!ids.contains(&id)).then_some(())?;
             let (text, known) = (symbols.get(id), ids.iter().map(|&id| symbols.get(id)).sorted());
-            let ends_so = |whole: &&str| whole.strip_suffix(text).is_some_and(|start| start.ends_with(['/', '%', ':']));
+            let ends_so =
+                |whole: &&str| whole.strip_suffix(text).is_some_and(|start| start.ends_with(['/', '%', ':']));
             let meant = known.clone().find(ends_so).or_else(|| closest(text, known));
             let hint = meant.map_or_else(String::new, |meant| format!("; did you mean {meant:?}?"));
             Some(format!("warning: no {} has the id {text:?}{hint}", fact.name()))

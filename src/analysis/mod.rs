@@ -89,6 +89,8 @@ pub struct Focus<'a> {
     pub function: Option<&'a str>,
     /// Whether to keep the facts that it takes to show the program beside the answers.
     pub keeps_listing: bool,
+    /// Shipped relations to compute besides the outputs.
+    pub besides: &'a [&'a str],
     /// Whether to keep all facts.
     pub keeps_all_facts: bool,
     /// Made for [`Analyzer::rules`].
@@ -122,11 +124,14 @@ impl Analyzer {
                 "{file}:1: Ascent runs only the shipped analyses; `taclog compile` translates rules of your own"
             )));
         }
-        let is_default = first_file.is_none() && !is_inquiry && request.traced.is_empty()
+        let is_default = first_file.is_none()
+            && !is_inquiry
+            && request.traced.is_empty()
             && request.only.is_empty()
             && analyses.iter().all(|file| DEFAULT.contains(file));
         let files = if is_default { catalog::default_files() } else { catalog::all().collect() };
-        let mut rules = catalog::compile_some(files, request.rule_files, question, earlier, &request.options)?;
+        let mut rules =
+            catalog::compile_some(files, request.rule_files, question, earlier, &request.options)?;
         let own_findings = choose_findings(&mut rules, &named);
 
         let mut outputs: Vec<_> = analyses
@@ -244,6 +249,7 @@ impl Analyzer {
             .chain(Fact::iter().filter(|_| focus.keeps_all_facts));
         let mut wanted: Vec<_> =
             facts.map(|fact| fact.relation(rules)).chain(self.outputs.iter().copied()).collect();
+        wanted.extend(focus.besides.iter().map(|name| self.shipped(name)));
         let own: Vec<_> =
             self.outputs.iter().copied().filter(|&id| rules.relations[id].layer == Layer::User).collect();
 
@@ -259,8 +265,10 @@ impl Analyzer {
 
         let mut database = Database::new(rules);
         wanted.extend(&self.traced);
-if !self.traced.is_empty() { database.keep_all(); }
-self.fill(&mut database, Some(subject), &wanted)?;
+        if !self.traced.is_empty() {
+            database.keep_all();
+        }
+        self.fill(&mut database, Some(subject), &wanted)?;
         if !self.every_statement && !rules_read_the_heap {
             database.extend([(self.shipped("heap_checkpoints_only"), vec![0])]);
         }
@@ -336,13 +344,16 @@ self.fill(&mut database, Some(subject), &wanted)?;
             .filter(|_| self.engine != Engine::Taclog)
             .flat_map(|file| file.outputs(&self.rules));
         let needed = self.rules.needed_for(&Vec::from_iter(every_output.chain(wanted.iter().copied())));
-        let inputs = self.rules.inputs().filter(|&(relation, _)| needed[relation] && !database.is_finished(relation));
+        let inputs =
+            self.rules.inputs().filter(|&(relation, _)| needed[relation] && !database.is_finished(relation));
         let (copies, files): (Vec<_>, Vec<_>) =
             inputs.partition_map(|(relation, input)| match self.fact_for(relation, input) {
                 Some(fact) => itertools::Either::Left((relation, fact)),
                 None => itertools::Either::Right((relation, input)),
             });
-        let is_wanted = |fact: Fact| needed[fact.relation(&self.rules)] || copies.iter().any(|&(_, copied)| copied == fact);
+        let is_wanted = |fact: Fact| {
+            needed[fact.relation(&self.rules)] || copies.iter().any(|&(_, copied)| copied == fact)
+        };
         subject.into_iter().try_for_each(|subject| subject.fill(database, is_wanted))?;
         for (relation, fact) in copies {
             let mut values = Vec::new();

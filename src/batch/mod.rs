@@ -23,6 +23,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 pub use merge::merge;
+pub use state::is_output;
 pub use tally::Tally;
 
 use crate::analysis::Analyzer;

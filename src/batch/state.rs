@@ -39,6 +39,11 @@ pub fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| Error::in_file(path, cause)
 }
 
+/// Whether a batch has written to the folder.
+pub fn is_output(folder: &Path) -> bool {
+    State::of(folder).folder.is_dir() || folder.join("summary.csv").is_file()
+}
+
 impl State {
     pub fn of(output: &Path) -> State {
         State { folder: output.join(".batch"), locks: Vec::new() }

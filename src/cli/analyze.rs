@@ -44,9 +44,13 @@ enum Format {
     Sarif,
 }
 
-pub fn run(Options { inputs, output, format, deny, profiling, tracing, mut request, limits }: Options) -> Result<()> {
+pub fn run(
+    Options { inputs, output, format, deny, profiling, tracing, mut request, limits }: Options,
+) -> Result<()> {
     if !tracing.trace.is_empty() && format != Format::Text {
-        super::Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, "--trace prints text").exit();
+        super::Arguments::command()
+            .error(clap::error::ErrorKind::ArgumentConflict, "--trace prints text")
+            .exit();
     }
     request.traced = tracing.trace;
     let analyzer = watch(None, limits, |_| request.analyzer(true))?;

@@ -26,13 +26,22 @@ impl Completer for Vocabulary {
         if typed.starts_with(":load ") {
             return FilenameCompleter::new().complete(line, at, context);
         }
-        let pair = |name: &str, ending: &str| Pair { display: name.to_owned(), replacement: format!("{name}{ending}") };
+        let pair = |name: &str, ending: &str| Pair {
+            display: name.to_owned(),
+            replacement: format!("{name}{ending}"),
+        };
         if typed.strip_prefix(':') == Some(word) {
-            return Ok((0, COMMANDS.iter().filter(|name| name.starts_with(typed)).map(|name| pair(name, " ")).collect()));
+            return Ok((
+                0,
+                COMMANDS.iter().filter(|name| name.starts_with(typed)).map(|name| pair(name, " ")).collect(),
+            ));
         }
         // The parts of components are many, and are offered once their instance is named.
         let fits = |name: &&String| name.strip_prefix(word).is_some_and(|rest| !rest.contains('.'));
-        Ok((at - word.len(), self.0.iter().map(|(name, _)| name).filter(fits).map(|name| pair(name, "(")).collect()))
+        Ok((
+            at - word.len(),
+            self.0.iter().map(|(name, _)| name).filter(fits).map(|name| pair(name, "(")).collect(),
+        ))
     }
 }
 

@@ -10,6 +10,7 @@ mod inputs;
 mod prompt;
 mod query;
 mod question;
+mod report;
 mod request;
 mod rule_options;
 mod rules;
@@ -48,6 +49,8 @@ enum Command {
     Query(query::Options),
     /// Explain why a tuple holds, or why it does not
     Why(why::Options),
+    /// Write a page for the browser, about a program or a batch
+    Report(report::Options),
     /// Run analyses on a corpus, each file a program of its own
     Batch(batch::Options),
     /// Write the files of a batch from its shards
@@ -60,7 +63,7 @@ enum Command {
     Check(check::Options),
     /// Translate rules to Rust, for Ascent or crepe
     Compile(compile::Options),
-    /// Print a program as three-address code or as a control-flow graph
+    /// Print a program as three-address code, or draw its graphs
     Show(show::Options),
     /// List the shipped analyses, or print the rules of one
     Rules(rules::Options),
@@ -91,6 +94,7 @@ pub fn main() -> ExitCode {
                 Command::Analyze(options) => analyze::run(options),
                 Command::Query(options) => query::run(options),
                 Command::Why(options) => why::run(options),
+                Command::Report(options) => report::run(options),
                 Command::Batch(options) => batch::run(options, jobs),
                 Command::Merge(options) => batch::merge(options),
                 Command::Facts(options) => facts::run(options),

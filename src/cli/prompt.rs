@@ -62,9 +62,11 @@ fn history_file() -> Option<PathBuf> {
 
 pub fn run(asked: Asked, format: RowFormat) -> Result<()> {
     let broken = |cause| Error::new(format_args!("cannot read the prompt: {cause}"));
-    let editor = Editor::with_config(Config::builder().completion_type(CompletionType::List).build()).map_err(broken)?;
+    let editor = Editor::with_config(Config::builder().completion_type(CompletionType::List).build())
+        .map_err(broken)?;
     let (request, inquiry) = (asked.request()?, Inquiry::new(None, false));
-    let mut prompt = Prompt { asked, format, inquiry, request, additions: Vec::new(), stamps: Vec::new(), editor };
+    let mut prompt =
+        Prompt { asked, format, inquiry, request, additions: Vec::new(), stamps: Vec::new(), editor };
     prompt.read_program()?;
     prompt.read_rules(Vec::new())?;
 
@@ -80,7 +82,9 @@ pub fn run(asked: Asked, format: RowFormat) -> Result<()> {
             Ok(line) => entry = format!("{entry}\n{line}").trim().to_owned(),
             Err(ReadlineError::Interrupted) => entry.clear(),
             Err(ReadlineError::Eof) if entry.is_empty() => break,
-            Err(ReadlineError::Eof) => return Err(Error::new(format_args!("the input ends within `{entry}`"))),
+            Err(ReadlineError::Eof) => {
+                return Err(Error::new(format_args!("the input ends within `{entry}`")));
+            }
             Err(cause) => return Err(broken(cause)),
         }
         if entry.is_empty() || entry.ends_with([',', ';']) || entry.ends_with(":-") {
@@ -100,7 +104,8 @@ pub fn run(asked: Asked, format: RowFormat) -> Result<()> {
 
 impl Prompt {
     fn obey(&mut self, entry: &str, is_typed: bool) -> Result<()> {
-        let (command, rest) = entry.split_once(char::is_whitespace).map_or((entry, ""), |(word, rest)| (word, rest.trim()));
+        let (command, rest) =
+            entry.split_once(char::is_whitespace).map_or((entry, ""), |(word, rest)| (word, rest.trim()));
         let mut additions = self.additions.clone();
         match command {
             ":help" | "help" | "?" => return print(|out| writeln!(out, "{HELP}")),
@@ -116,7 +121,9 @@ impl Prompt {
             ":undo" => _ = additions.pop().ok_or_else(|| Error::new("nothing has been added"))?,
             ":reload" if self.stamps.iter().any(|old| stamp(old.0.clone()) != *old) => self.read_program()?,
             ":reload" => {}
-            _ if command.starts_with(':') => return Err(Error::new(format_args!("the commands are\n{HELP}"))),
+            _ if command.starts_with(':') => {
+                return Err(Error::new(format_args!("the commands are\n{HELP}")));
+            }
             _ if entry.starts_with("//") => return Ok(()),
             _ => {
                 let is_directive = entry.starts_with(['.', '#']);
@@ -126,7 +133,11 @@ impl Prompt {
                     let added = self.read_rules(additions);
                     // What cannot be a fact is a question with a dot at its end.
                     if added.is_ok() || is_directive || entry.ends_with('.') && entry.contains(":-") {
-                        return added.inspect(|()| if is_typed { tell("added") });
+                        return added.inspect(|()| {
+                            if is_typed {
+                                tell("added")
+                            }
+                        });
                     }
                 }
                 return self.ask(entry, true, |reply| super::query::table(reply, format, most_rows));
@@ -135,7 +146,12 @@ impl Prompt {
         self.read_rules(additions)
     }
 
-    fn ask(&mut self, text: &str, notes_emptiness: bool, write: impl FnOnce(&mut taclog::analysis::Reply) -> Vec<u8>) -> Result<()> {
+    fn ask(
+        &mut self,
+        text: &str,
+        notes_emptiness: bool,
+        write: impl FnOnce(&mut taclog::analysis::Reply) -> Vec<u8>,
+    ) -> Result<()> {
         let question = self.asked.prepare(&self.inquiry, &self.request, Some(["question", text]))?;
         let written = self.asked.answer(&mut self.inquiry, &question, notes_emptiness, write)?;
         print(|out| out.write_all(&written.unwrap_or_default()))
@@ -145,7 +161,8 @@ impl Prompt {
         let files = self.asked.inputs.files().into_iter().filter(|_| self.asked.is_about_program());
         let stamps = files.map(stamp).collect_vec();
         self.inquiry = self.asked.inquiry(false)?;
-        self.stamps = stamps.into_iter().chain(self.inquiry.included_files().iter().cloned().map(stamp)).collect();
+        self.stamps =
+            stamps.into_iter().chain(self.inquiry.included_files().iter().cloned().map(stamp)).collect();
         Ok(())
     }
 
@@ -160,7 +177,9 @@ impl Prompt {
         }
         let rules = self.asked.prepare(&self.inquiry, &request, None)?;
         // A relation is declared a line before its first rule, which is no cause for a warning.
-        let is_news = |warning: &String| !matches!(additions.last(), Some(Addition::Typed(_))) && !warning.contains("--> addition ");
+        let is_news = |warning: &String| {
+            !matches!(additions.last(), Some(Addition::Typed(_))) && !warning.contains("--> addition ")
+        };
         self.asked.files.rules.warn(rules.rules().warnings().filter(is_news));
         self.asked.answer(&mut self.inquiry, &rules, false, |_| ())?;
         self.editor.set_helper(Some(Vocabulary(rules.vocabulary())));

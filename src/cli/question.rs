@@ -43,13 +43,16 @@ impl Asked {
     /// Reads the rule files.
     pub fn request(&self) -> Result<Request> {
         let mut request = self.files.request()?;
-        request.rule_files.splice(..0, self.plain().iter().map(|path| Source::read(path)).collect::<Result<Vec<_>>>()?);
+        request
+            .rule_files
+            .splice(..0, self.plain().iter().map(|path| Source::read(path)).collect::<Result<Vec<_>>>()?);
         Ok(request)
     }
 
     /// Reads the program.
     pub fn inquiry(&self, is_single: bool) -> Result<Inquiry> {
-        let subject = watch(None, self.limits, |_| self.is_about_program().then(|| self.inputs.subject()).transpose())?;
+        let subject =
+            watch(None, self.limits, |_| self.is_about_program().then(|| self.inputs.subject()).transpose())?;
         Ok(Inquiry::new(subject, is_single))
     }
 
@@ -59,7 +62,12 @@ impl Asked {
     }
 
     /// The question comes with what messages call it. A relation's name alone asks for all its rows.
-    pub fn prepare(&self, inquiry: &Inquiry, request: &Request, question: Option<[&str; 2]>) -> Result<Question> {
+    pub fn prepare(
+        &self,
+        inquiry: &Inquiry,
+        request: &Request,
+        question: Option<[&str; 2]>,
+    ) -> Result<Question> {
         let prepare = |source| watch(None, self.limits, |_| inquiry.prepare(request.clone(), source));
         let Some([title, text]) = question else { return prepare(None) };
         let name = text.trim();
@@ -79,7 +87,8 @@ impl Asked {
         notes_emptiness: bool,
         use_it: impl FnOnce(&mut Reply) -> T,
     ) -> Result<Option<T>> {
-        let watched = self.profiling.of(question.rules(), question.relation().filter(|_| notes_emptiness).as_slice());
+        let watched =
+            self.profiling.of(question.rules(), question.relation().filter(|_| notes_emptiness).as_slice());
         let answered = watch(Some(&watched), self.limits, |_| {
             inquiry.answer(question, &watched.monitor, |reply| (reply.warnings(), use_it(reply)))
         })?;
@@ -91,7 +100,12 @@ impl Asked {
     }
 
     /// One question, from the command line. Gives what `write` has written.
-    pub fn once(&self, text: &str, notes_emptiness: bool, write: impl FnOnce(&mut Reply) -> Vec<u8>) -> Result<()> {
+    pub fn once(
+        &self,
+        text: &str,
+        notes_emptiness: bool,
+        write: impl FnOnce(&mut Reply) -> Vec<u8>,
+    ) -> Result<()> {
         let request = self.request()?;
         let mut inquiry = self.inquiry(true)?;
         let question = self.prepare(&inquiry, &request, Some(["-e", text]))?;

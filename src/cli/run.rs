@@ -33,7 +33,9 @@ pub struct Options {
     limits: Limits,
 }
 
-pub fn run(Options { program, fact_dir, output_dir, profiling, tracing, rules, limits, .. }: Options) -> Result<()> {
+pub fn run(
+    Options { program, fact_dir, output_dir, profiling, tracing, rules, limits, .. }: Options,
+) -> Result<()> {
     let program =
         watch(None, limits, |_| Program::compile_with(Source::read(&program)?, &rules.for_running()))?;
     rules.warn(program.warnings());

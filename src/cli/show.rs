@@ -1,8 +1,10 @@
 //! `taclog show`
 
 use clap::CommandFactory;
-use taclog::analysis::{SsaStyle, into_ssa};
-use taclog::{Result, frontend};
+use taclog::analysis::{Analyzer, Focus, Request, SsaStyle, into_ssa};
+use taclog::facts::Subject;
+use taclog::report::{self, GraphFormat, Picture};
+use taclog::{Result, frontend, ir};
 
 use super::inputs::Inputs;
 use super::print;
@@ -11,9 +13,12 @@ use super::print;
 pub struct Options {
     #[command(flatten)]
     inputs: Inputs,
-    /// The form to print [default: tac, or ssa with --ssa]
+    /// The form to print [default: tac, or ssa with --ssa, or cfg with --format]
     #[arg(long = "as", value_name = "FORM", ignore_case = true)]
     form: Option<Form>,
+    /// How a graph is written
+    #[arg(long, default_value = "text", ignore_case = true)]
+    format: GraphFormat,
     /// Put the program into SSA form, with φs placed in this style [default with --as ssa: pruned]
     #[arg(long, value_name = "STYLE", ignore_case = true)]
     ssa: Option<SsaStyle>,
@@ -35,31 +40,66 @@ enum Form {
     Cfg,
     /// TAC text in static single assignment form
     Ssa,
+    /// The dominator tree
+    Domtree,
+    /// Which function may call which
+    Callgraph,
+    /// The pointers at each return, with their shapes, direction and interference
+    Heap,
 }
 
-pub fn run(Options { inputs, form, ssa, out_of_ssa, function }: Options) -> Result<()> {
-    if form == Some(Form::Ast) {
-        if ssa.is_some() || out_of_ssa {
-            super::Arguments::command()
-                .error(clap::error::ErrorKind::ArgumentConflict, "a syntax tree has no φs")
-                .exit();
+fn conflict(cause: &str) -> ! {
+    super::Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, cause).exit()
+}
+
+pub fn run(options: Options) -> Result<()> {
+    let Options { inputs, form, format, function, .. } = &options;
+    let picture = match (form, format) {
+        (Some(Form::Domtree), _) => Picture::Domtree,
+        (Some(Form::Callgraph), _) => Picture::Callgraph,
+        (Some(Form::Heap), _) => Picture::Heap,
+        (Some(Form::Cfg) | None, GraphFormat::Dot | GraphFormat::Svg) => Picture::Cfg,
+        (_, GraphFormat::Dot | GraphFormat::Svg) => {
+            conflict("only cfg, domtree, callgraph and heap are graphs")
         }
-        let tree = frontend::syntax_tree(&inputs.paths, &inputs.reading.options(), function.as_deref())?;
-        return print(|out| out.write_all(tree.as_bytes()));
-    }
-    let mut program = inputs.program()?;
-    function.iter().try_for_each(|name| program.keep_function(name))?;
-    if ssa.is_some() || form == Some(Form::Ssa) {
-        program = into_ssa(program, ssa.unwrap_or_default())?;
-    }
-    if out_of_ssa {
-        program.leave_ssa();
-    }
-    print(|out| {
-        if form == Some(Form::Cfg) {
-            write!(out, "{}", program.cfg())
-        } else {
-            write!(out, "{}", program.tac())
+        (Some(Form::Ast), _) if options.rewrites() => conflict("a syntax tree has no φs"),
+        (Some(Form::Ast), _) => {
+            let tree = frontend::syntax_tree(&inputs.paths, &inputs.reading.options(), function.as_deref())?;
+            return print(|out| out.write_all(tree.as_bytes()));
         }
-    })
+        (Some(Form::Cfg), _) => {
+            return options.program(true).and_then(|program| print(|out| write!(out, "{}", program.cfg())));
+        }
+        _ => return options.program(true).and_then(|program| print(|out| write!(out, "{}", program.tac()))),
+    };
+    let is_local = matches!(picture, Picture::Cfg | Picture::Domtree);
+    let subject =
+        if options.rewrites() { Subject::Program(options.program(is_local)?) } else { inputs.subject()? };
+    let only = picture.relations().iter().map(|&name| name.to_owned()).collect();
+    let analyzer = Analyzer::new(Request { only, ..Request::default() })?;
+    let answers = analyzer
+        .run(subject, Focus { function: function.as_deref().filter(|_| is_local), ..Focus::default() })?;
+    let drawing = report::draw(&answers, picture, *format, function.as_deref())?;
+    print(|out| out.write_all(&drawing))
+}
+
+impl Options {
+    fn rewrites(&self) -> bool {
+        self.ssa.is_some() || self.out_of_ssa
+    }
+
+    fn program(&self, drops_other_functions: bool) -> Result<ir::Program> {
+        let mut program = self.inputs.program()?;
+        self.function
+            .iter()
+            .filter(|_| drops_other_functions)
+            .try_for_each(|name| program.keep_function(name))?;
+        if self.ssa.is_some() || self.form == Some(Form::Ssa) {
+            program = into_ssa(program, self.ssa.unwrap_or_default())?;
+        }
+        if self.out_of_ssa {
+            program.leave_ssa();
+        }
+        Ok(program)
+    }
 }

@@ -44,21 +44,32 @@ enum Format {
 }
 
 fn step_count(text: &str) -> Result<usize, &'static str> {
-    if text.eq_ignore_ascii_case("all") { Ok(usize::MAX) } else { text.parse().map_err(|_| "expected a number, or `all`") }
+    if text.eq_ignore_ascii_case("all") {
+        Ok(usize::MAX)
+    } else {
+        text.parse().map_err(|_| "expected a number, or `all`")
+    }
 }
 
 impl Manner {
     pub fn explain(&self, reply: &mut Reply) -> Vec<u8> {
         let steps = self.steps.unwrap_or(if self.format == Format::Json { usize::MAX } else { USUAL_STEPS });
-        let (explanation, mut out) = (reply.explain(if self.all { usize::MAX } else { 1 }, steps), Vec::new());
+        let (explanation, mut out) =
+            (reply.explain(if self.all { usize::MAX } else { 1 }, steps), Vec::new());
         if self.format == Format::Json {
-            _ = writeln!(out, "{:#}", serde_json::json!({ "rows": reply.size(), "roots": explanation.roots, "steps": explanation.steps }));
+            _ = writeln!(
+                out,
+                "{:#}",
+                serde_json::json!({ "rows": reply.size(), "roots": explanation.roots, "steps": explanation.steps })
+            );
             return out;
         }
         _ = report::proof(reply, &explanation, &mut out);
         match reply.size() {
             1.. if explanation.roots.is_empty() => _ = writeln!(out, "It holds, and rests on no relation."),
-            rows @ 2.. if !self.all => _ = writeln!(out, "\nThis is the first of {} rows.", indicatif::HumanCount(rows as u64)),
+            rows @ 2.. if !self.all => {
+                _ = writeln!(out, "\nThis is the first of {} rows.", indicatif::HumanCount(rows as u64))
+            }
             _ => {}
         }
         out

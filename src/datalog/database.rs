@@ -68,8 +68,12 @@ impl<'p> Database<'p> {
     }
 
     /// Hands the relations to a job that plans rules over them, along with what they were given.
-    pub(super) fn lend<T>(&mut self, job: impl FnOnce(&Program, &Context, &Finished, &FxHashMap<RelationId, Relation>) -> T) -> T {
-        let mut finished: Finished = self.store.drain_enumerated(..).map(|(id, relation)| (id, Arc::new(relation))).collect();
+    pub(super) fn lend<T>(
+        &mut self,
+        job: impl FnOnce(&Program, &Context, &Finished, &FxHashMap<RelationId, Relation>) -> T,
+    ) -> T {
+        let mut finished: Finished =
+            self.store.drain_enumerated(..).map(|(id, relation)| (id, Arc::new(relation))).collect();
         let outcome = job(self.program, &self.context, &finished, &self.given);
         let back = |id| finished.remove(&id).and_then(Arc::into_inner).expect("the job has let go of it");
         self.store = self.program.relations.indices().map(back).collect();
@@ -120,13 +124,16 @@ impl<'p> Database<'p> {
         if self.keeps_all {
             let needed = program.needed_for(wanted);
             // A history can be filled only while its relation is.
-let is_kept = |&id: &RelationId| needed[program.relations[id].history_of.unwrap_or(id)];
-kept = program.relations.indices().filter(is_kept).collect();
-            let will_change = |&&id: &&RelationId| !self.is_finished[id] && !program.relations[id].is_only_given() && self.store[id].len() > 0;
+            let is_kept = |&id: &RelationId| needed[program.relations[id].history_of.unwrap_or(id)];
+            kept = program.relations.indices().filter(is_kept).collect();
+            let will_change = |&&id: &&RelationId| {
+                !self.is_finished[id] && !program.relations[id].is_only_given() && self.store[id].len() > 0
+            };
             self.given.extend(kept.iter().filter(will_change).map(|&id| (id, self.store[id].copy())));
         }
         let Database { store, is_finished, context, .. } = self;
-        let evaluated = program.on_its_threads(|| eval::evaluate(program, store, &kept, is_finished, context, monitor));
+        let evaluated =
+            program.on_its_threads(|| eval::evaluate(program, store, &kept, is_finished, context, monitor));
         evaluated.map_err(|fault| program.sources.error(&[*fault]))?;
         kept.into_iter().for_each(|id| is_finished[id] = true);
         Ok(())

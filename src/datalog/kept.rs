@@ -33,7 +33,8 @@ impl<'p> Database<'p> {
         for stratum in &program.strata {
             if stratum.relations.iter().all(|&id| relations.contains_key(&database.fingerprints[id])) {
                 for &id in &stratum.relations {
-                    let (relation, given) = relations.remove(&database.fingerprints[id]).expect("it is there");
+                    let (relation, given) =
+                        relations.remove(&database.fingerprints[id]).expect("it is there");
                     (database.store[id], database.is_finished[id]) = (relation, true);
                     database.given.extend(given.map(|given| (id, given)));
                 }
@@ -45,7 +46,8 @@ impl<'p> Database<'p> {
     pub(crate) fn into_kept(self) -> Kept {
         let Database { store, context, leading_symbols, mut given, is_finished, fingerprints, .. } = self;
         let finished = store.into_iter_enumerated().filter(|&(id, _)| is_finished[id]);
-        let relations = finished.map(|(id, relation)| (fingerprints[id], (relation, given.remove(&id)))).collect();
+        let relations =
+            finished.map(|(id, relation)| (fingerprints[id], (relation, given.remove(&id)))).collect();
         Kept { context, leading_symbols, relations }
     }
 }
@@ -61,15 +63,26 @@ fn fingerprints(program: &Program, folder: &Path) -> IndexVec<RelationId, Finger
         read.hash(&mut hasher);
         for relation in stratum.relations.iter().map(|&id| &program.relations[id]) {
             let upkeep = &relation.upkeep;
-            (&relation.name, relation.layer, &relation.facts, upkeep.is_equivalence, &upkeep.choice_domains, &upkeep.joins, upkeep.size_limit).hash(&mut hasher);
+            (
+                &relation.name,
+                relation.layer,
+                &relation.facts,
+                upkeep.is_equivalence,
+                &upkeep.choice_domains,
+                &upkeep.joins,
+                upkeep.size_limit,
+            )
+                .hash(&mut hasher);
             upkeep.histories.iter().for_each(|&id| program.relations[id].name.hash(&mut hasher));
             relation.columns.iter().for_each(|column| column.kind.hash(&mut hasher));
             for input in relation.inputs.iter().filter(|input| input.layer == Layer::User) {
                 let about = input.path_in(folder).and_then(|path| path.metadata().ok());
-                (format!("{input:?}"), about.map(|about| (about.len(), about.modified().ok()))).hash(&mut hasher);
+                (format!("{input:?}"), about.map(|about| (about.len(), about.modified().ok())))
+                    .hash(&mut hasher);
             }
             for rule in relation.rules.iter().map(|&rule| &program.rules[rule]) {
-                (&rule.head.terms, rule.removes, (rule.layer == Layer::User).then_some(&definitions)).hash(&mut hasher);
+                (&rule.head.terms, rule.removes, (rule.layer == Layer::User).then_some(&definitions))
+                    .hash(&mut hasher);
                 hash_body(program, &rule.body, &mut hasher);
             }
         }

@@ -69,6 +69,14 @@ impl Name {
         Name(format_compact!("{number}"))
     }
 
+    /// From a name as it is written, whose quotes and escapes stay.
+    pub fn version(written: &str, number: impl fmt::Display) -> Name {
+        match written.strip_suffix('"') {
+            Some(open) => Name(format_compact!("{open}_{number}\"")),
+            None => Name::new(format!("{written}_{number}")),
+        }
+    }
+
     pub fn with_suffix(&self, number: impl fmt::Display) -> Name {
         Name(format_compact!("{}~{number}", self.as_written()))
     }

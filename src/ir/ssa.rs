@@ -52,7 +52,7 @@ impl Versions {
         of: VariableId,
         is_initial: bool,
     ) -> VariableId {
-        let written = variables[of].name.as_written().trim_matches('"');
+        let written = variables[of].name.as_written();
         let stem =
             if written.starts_with(char::is_numeric) { format!("v{written}") } else { written.to_owned() };
         let count = self.counts.entry(stem.clone()).or_default();
@@ -60,11 +60,8 @@ impl Versions {
             *count += 1;
             *count
         });
-        let mut names = is_initial
-            .then_some(0)
-            .into_iter()
-            .chain(later)
-            .map(|number| Name::new(format!("{stem}_{number}")));
+        let mut names =
+            is_initial.then_some(0).into_iter().chain(later).map(|number| Name::version(&stem, number));
         let name = names.find(|name| self.taken.insert(name.clone())).expect("numbers do not run out");
         variables.push(Variable { name, ..variables[of].clone() })
     }

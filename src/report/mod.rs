@@ -1,11 +1,14 @@
 //! Answers as text for people. Everything shown is read from relations; nothing is worked out here.
 
 mod census;
+mod code;
+mod drawing;
 mod findings;
 mod flow;
 mod heap;
 mod json;
 mod listing;
+mod page;
 mod profile;
 mod proof;
 mod reference;
@@ -20,8 +23,10 @@ use tabwriter::TabWriter;
 
 pub use census::Census;
 pub(crate) use census::counted;
+pub use drawing::{GraphFormat, Picture, draw};
 pub use findings::Finding;
 pub use json::{json, sarif};
+pub use page::{PAGE_RELATIONS, corpus_page, program_page};
 pub use profile::profile;
 pub use proof::proof;
 pub use reference::reference;

@@ -31,7 +31,8 @@ struct Drawing<'a> {
 /// Draws each root, with every statement as its line of source where it is first named.
 pub fn proof(reply: &Reply, explanation: &Explanation, out: &mut dyn Write) -> io::Result<()> {
     let (steps, (drawn, deferred, numbers)) = (&explanation.steps[..], Default::default());
-    let mut drawing = Drawing { reply, steps, statements: statements(reply, steps), drawn, deferred, numbers };
+    let mut drawing =
+        Drawing { reply, steps, statements: statements(reply, steps), drawn, deferred, numbers };
     explanation.roots.iter().try_for_each(|&root| drawing.draw(root, ["", ""], 0, out))?;
     while let Some(step) = drawing.deferred.pop_front() {
         write!(out, "\n[{}] ", drawing.numbers[&step])?;
@@ -39,12 +40,19 @@ pub fn proof(reply: &Reply, explanation: &Explanation, out: &mut dyn Write) -> i
     }
     match steps.iter().filter(|step| step.reason == Reason::Cut).count() {
         0 => Ok(()),
-        cut => writeln!(out, "\n… marks {} not followed further. Ask why one holds, or add `--steps all`.", counted(cut, "tuple")),
+        cut => writeln!(
+            out,
+            "\n… marks {} not followed further. Ask why one holds, or add `--steps all`.",
+            counted(cut, "tuple")
+        ),
     }
 }
 
 fn symbols<'a>(reply: &'a Reply, step: &'a Step) -> impl Iterator<Item = Value> + 'a {
-    let fields = step.atom.iter().flat_map(|(id, values)| reply.database.program.relations[*id].columns.iter().zip(values));
+    let fields = step
+        .atom
+        .iter()
+        .flat_map(|(id, values)| reply.database.program.relations[*id].columns.iter().zip(values));
     fields.filter(|(column, _)| column.kind == Kind::Symbol).filter_map(|(_, value)| *value)
 }
 
@@ -60,7 +68,9 @@ fn statements(reply: &Reply, steps: &[Step]) -> FxHashMap<Value, String> {
     });
     database.for_each(Fact::Location.relation(database.program), |row| {
         if let Some(line) = lines.get_mut(&row[0]) {
-            let source = files.line(text(row[1]), row[2]).map(|source| String::from_utf8_lossy(source.trim_ascii()).replace('\t', " "));
+            let source = files
+                .line(text(row[1]), row[2])
+                .map(|source| String::from_utf8_lossy(source.trim_ascii()).replace('\t', " "));
             let shown = String::from_iter(source.as_deref().unwrap_or(line).chars().take(MOST_SHOWN));
             *line = format!("{}:{}: {shown}", text(row[1]), row[2]);
         }
@@ -70,7 +80,13 @@ fn statements(reply: &Reply, steps: &[Step]) -> FxHashMap<Value, String> {
 
 impl Drawing<'_> {
     /// The margins are those of its own line, and of the lines below it.
-    fn draw(&mut self, at: usize, [own, below]: [&str; 2], depth: usize, out: &mut dyn Write) -> io::Result<()> {
+    fn draw(
+        &mut self,
+        at: usize,
+        [own, below]: [&str; 2],
+        depth: usize,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         let step = &self.steps[at];
         let is_branch = !step.premises.is_empty();
         if is_branch && depth >= DEEPEST && !self.drawn.contains(&at) && !self.numbers.contains_key(&at) {
@@ -78,20 +94,24 @@ impl Drawing<'_> {
             self.deferred.push_back(at);
         }
         let number = self.numbers.get(&at).filter(|_| depth > 0).map(|number| format!("see [{number}]"));
-        if let Some(pointer) = number.or_else(|| (is_branch && !self.drawn.insert(at)).then(|| "as above".to_owned())) {
+        if let Some(pointer) =
+            number.or_else(|| (is_branch && !self.drawn.insert(at)).then(|| "as above".to_owned()))
+        {
             let verb = if step.reason == Reason::Absent { " does not hold," } else { " " };
             return writeln!(out, "{own}{}{verb} {pointer}", printable(&step.text));
         }
         writeln!(out, "{own}{}", printable(&self.line(step)))?;
         for symbol in symbols(self.reply, step) {
             if let Some(line) = self.statements.remove(&symbol) {
-                let (stem, id) = (if is_branch { "│" } else { " " }, self.reply.database.symbols().get(symbol));
+                let (stem, id) =
+                    (if is_branch { "│" } else { " " }, self.reply.database.symbols().get(symbol));
                 writeln!(out, "{below}{stem}   {}", printable(&format!("{id} is {line}")))?;
             }
         }
         for (position, &premise) in step.premises.iter().enumerate() {
             let is_last = position + 1 == step.premises.len() && step.more == 0;
-            let margins = if is_last { ["└─ ", "   "] } else { ["├─ ", "│  "] }.map(|margin| format!("{below}{margin}"));
+            let margins = if is_last { ["└─ ", "   "] } else { ["├─ ", "│  "] }
+                .map(|margin| format!("{below}{margin}"));
             self.draw(premise, [&margins[0], &margins[1]], depth + 1, out)?;
         }
         if step.more > 0 && is_branch {
@@ -102,7 +122,9 @@ impl Drawing<'_> {
 
     fn line(&self, Step { text, reason, rule, atom, .. }: &Step) -> String {
         let rule = rule.as_deref().unwrap_or("the question");
-        let is_fact = || atom.as_ref().is_some_and(|(id, _)| self.reply.database.program.relations[*id].rules.is_empty());
+        let is_fact = || {
+            atom.as_ref().is_some_and(|(id, _)| self.reply.database.program.relations[*id].rules.is_empty())
+        };
         match reason {
             Reason::Fact => format!("{text}  fact"),
             Reason::Rule => format!("{text}  by {rule}"),
@@ -114,7 +136,9 @@ impl Drawing<'_> {
             Reason::Absent => format!("{text} does not hold"),
             Reason::Fails => format!("{rule} fails at {text}"),
             Reason::False => format!("{text} is false"),
-            Reason::Dropped => format!("{rule} gives {text}, but a choice, lattice, subsumption or size limit drops it"),
+            Reason::Dropped => {
+                format!("{rule} gives {text}, but a choice, lattice, subsumption or size limit drops it")
+            }
             Reason::Cut => format!("{text}  …"),
         }
     }

@@ -22,7 +22,8 @@ pub fn rounds(Trace { name, columns, rows, rounds }: &Trace, out: &mut dyn Write
                 let group = group.collect_vec();
                 let held = set(group.iter().copied().filter(|row| now.contains(row)).map(last));
                 let changed = group.iter().filter(|row| now.contains(row) != before.contains(row));
-                let changes = changed.map(|row| format!("{}{}", if now.contains(row) { '+' } else { '−' }, last(row)));
+                let changes =
+                    changed.map(|row| format!("{}{}", if now.contains(row) { '+' } else { '−' }, last(row)));
                 let cells = key.iter().map(|field| printable(field)).chain([held]);
                 writeln!(out, "  {}\t{}", cells.format("\t"), changes.format(" "))?;
             }

@@ -13,9 +13,14 @@ impl SourceFiles {
     pub fn line(&mut self, file: &str, number: u32) -> Option<&[u8]> {
         if !self.0.contains_key(file) {
             let path = Path::new(file);
-            let is_readable = path.metadata().is_ok_and(|about| about.is_file() && about.len() <= crate::files::MAX_FILE_BYTES);
+            let is_readable = path
+                .metadata()
+                .is_ok_and(|about| about.is_file() && about.len() <= crate::files::MAX_FILE_BYTES);
             let bytes = is_readable.then(|| std::fs::read(path).ok()).flatten().unwrap_or_default();
-            let lines = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).split_inclusive(|&byte| byte == b'\n');
+            let lines = bytes
+                .strip_prefix("\u{feff}".as_bytes())
+                .unwrap_or(&bytes)
+                .split_inclusive(|&byte| byte == b'\n');
             self.0.insert(file.to_owned(), lines.map(|line| line.trim_ascii_end().to_vec()).collect());
         }
         self.0[file].get(number.checked_sub(1)? as usize).map(Vec::as_slice)

@@ -7,8 +7,8 @@ use itertools::Itertools;
 
 use super::aligned;
 use super::census::counted;
-use crate::analysis::{Answers, Reply};
 use crate::analysis::catalog::{ANALYSES, SCHEMA, SUPPORT};
+use crate::analysis::{Answers, Reply};
 use crate::datalog::io::{Format, Listing};
 use crate::datalog::program::Declaration;
 use crate::datalog::{Program, RelationId};
@@ -43,10 +43,17 @@ pub fn own_outputs(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn table(relation: &Declaration, rows: &[super::listing::Row], margin: &str, out: &mut dyn Write) -> io::Result<()> {
+fn table(
+    relation: &Declaration,
+    rows: &[super::listing::Row],
+    margin: &str,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     aligned(out, |out| {
         writeln!(out, "{margin}{}", relation.columns.iter().map(|column| &column.name).format("\t"))?;
-        rows.iter().try_for_each(|row| writeln!(out, "{margin}{}", row.iter().map(|field| printable(field)).format("\t")))
+        rows.iter().try_for_each(|row| {
+            writeln!(out, "{margin}{}", row.iter().map(|field| printable(field)).format("\t"))
+        })
     })
 }
 
@@ -68,12 +75,19 @@ pub fn rows(reply: &Reply, format: RowFormat, most: usize, out: &mut dyn Write) 
     match format {
         RowFormat::Csv => listing.write(reply.relation, &Format::csv(), out),
         RowFormat::Json => listing.write_json(reply.relation, true, out),
-        RowFormat::Text if relation.columns.is_empty() => writeln!(out, "{}", if size > 0 { "yes" } else { "no" }),
+        RowFormat::Text if relation.columns.is_empty() => {
+            writeln!(out, "{}", if size > 0 { "yes" } else { "no" })
+        }
         RowFormat::Text => {
             if size > 0 {
                 table(relation, &listing.rows(reply.relation, most), "", out)?;
             }
-            writeln!(out, "{}{}", if size > most { format!("{most} of ") } else { String::new() }, counted(size, "row"))
+            writeln!(
+                out,
+                "{}{}",
+                if size > most { format!("{most} of ") } else { String::new() },
+                counted(size, "row")
+            )
         }
     }
 }

@@ -6,8 +6,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
 use taclog::Source;
-use taclog::analysis::Focus;
-use taclog::datalog::Program;
+use taclog::analysis::{Focus, Inquiry, Request};
+use taclog::datalog::{Monitor, Program};
 use taclog::facts::Subject;
 use taclog::frontend::Language;
 
@@ -148,5 +148,25 @@ fn fact_files() {
     fuzz(&written, 3000, |sample, text| {
         folder.write(if options[sample].contains("json") { "r.json" } else { "r.facts" }, text);
         taclog::datalog::Database::new(&readers[sample]).read_inputs(&folder.path(""))
+    });
+}
+
+#[test]
+fn questions_and_their_explanations() {
+    let rules = ".type P = [n: number, s: symbol]
+        .decl e, path(a: number, b: number) .decl tag(p: P) .decl low(a: number, b: number min)
+        e(1, 2). e(2, 3). e(3, 0). tag([a, \"x\"]) :- e(a, _). low(a, b) :- path(a, b).
+        path(a, b) :- e(a, b). path(a, c) :- path(a, b), path(b, c), a != c.";
+    let questions = [
+        "path(1, x), !e(x, 1), tag([x, s]), n = count : { path(_, y), y < x }",
+        "(low(a, 0); e(a, a + 1)), m = min b : e(a, b), 6 / m > 1, cat(\"a\", \"b\") = t.",
+        "path(3, 1), x = range(0, 3), !(e(x, _), x > 1), tag(p), p != nil",
+    ];
+    fuzz(&questions.map(str::to_owned), 3000, |_, text| {
+        let mut inquiry = Inquiry::new(None, true);
+        let request = Request { rule_files: vec![Source::new("rules.dl", rules)], ..Request::default() };
+        let question = inquiry.prepare(request, Some(Source::new("question", text)))?;
+        let monitor = Monitor::new(question.rules()).noting_empty(question.relation().as_slice());
+        inquiry.answer(&question, &monitor, |reply| reply.explain(5, 1000)).map(drop)
     });
 }

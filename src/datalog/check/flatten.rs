@@ -13,8 +13,7 @@ use crate::datalog::context::Context;
 use crate::datalog::external::ExternalId;
 use crate::datalog::functor::{Functor, NUMERIC, ORDERED, Slot, WHOLE};
 use crate::datalog::program::{
-    Apply, Atom, Compare, Comparison, Declaration, Layer, Literal, Record, RelationId, Rule, Term,
-    VariableId,
+    Apply, Atom, Compare, Comparison, Declaration, Layer, Literal, Record, RelationId, Rule, Term, VariableId,
 };
 use crate::datalog::syntax::ast::{self, Form};
 use crate::datalog::value::{CompoundForm, Kind, NIL, Value};

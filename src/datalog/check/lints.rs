@@ -62,7 +62,7 @@ pub fn unfillable_relations(
             let relation = &program.relations[id];
             if std::mem::replace(&mut can_fill[id], true)
                 || relation.layer == Layer::Library
-|| relation.name == QUESTION
+                || relation.name == QUESTION
                 || library_files.contains(&relation.span.source)
                 || suppressed.iter().any(|&name| name == "*" || name == relation.name)
             {

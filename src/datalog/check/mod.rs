@@ -81,7 +81,12 @@ impl Program {
         for (layer, source) in files {
             items.extend(reader.parse(layer, source).into_iter().map(|item| (layer, item)));
         }
-        items.extend(question.into_iter().flat_map(|source| reader.parse_question(source)).map(|item| (Layer::User, item)));
+        items.extend(
+            question
+                .into_iter()
+                .flat_map(|source| reader.parse_question(source))
+                .map(|item| (Layer::User, item)),
+        );
         let Reader { sources, mut diagnostics, has_lost_declaration, .. } = reader;
         if has_lost_declaration {
             stop_on_errors(&sources, &mut diagnostics)?;
@@ -92,7 +97,8 @@ impl Program {
         };
 
         let mut checker = Checker::new(&items, options, diagnostics);
-        (checker.context.symbols, checker.context.records) = (earlier.symbols.clone(), earlier.records.clone());
+        (checker.context.symbols, checker.context.records) =
+            (earlier.symbols.clone(), earlier.records.clone());
         checker.declare_all(&items);
         let mut written = checker.flatten_clauses(&items);
         checker.head_question(&mut written);

@@ -84,7 +84,8 @@ pub fn again(
     given: &FxHashMap<RelationId, Relation>,
     observer: Option<&mut dyn Observer>,
 ) -> Evaluated<Vec<Relation>> {
-    let (stratum, monitor, first_failure) = (&program.strata[position], &Monitor::new(program), &AtomicUsize::new(usize::MAX));
+    let (stratum, monitor, first_failure) =
+        (&program.strata[position], &Monitor::new(program), &AtomicUsize::new(usize::MAX));
     let start = |id: &RelationId| match &program.relations[*id] {
         _ if let Some(given) = given.get(id) => given.copy(),
         relation if relation.is_only_given() || relation.history_of.is_some() => finished[id].copy(),

@@ -61,18 +61,28 @@ impl<'p> Prober<'p> {
         (self.scratch.fuel > 0).then_some(!self.scratch.found.is_empty())
     }
 
-    fn run(&mut self, literals: &[&'p Literal], bindings: &[Option<Value>], wanted: &[VariableId], most: usize) {
+    fn run(
+        &mut self,
+        literals: &[&'p Literal],
+        bindings: &[Option<Value>],
+        wanted: &[VariableId],
+        most: usize,
+    ) {
         let addresses = literals.iter().map(|&literal| std::ptr::from_ref(literal).addr()).collect();
         let kind = (addresses, bindings.iter().map(Option::is_some).collect(), wanted.to_vec());
         let (runner, uses) = self.runners.entry(kind).or_default();
         *uses += 1;
         runner.take_if(|_| *uses == OFTEN);
         let runs = if *uses < OFTEN { 1.0 } else { 10_000.0 };
-        let runner =
-            runner.get_or_insert_with(|| Runner::new(self.planner.probe(literals, bindings, wanted, runs).into()));
+        let runner = runner
+            .get_or_insert_with(|| Runner::new(self.planner.probe(literals, bindings, wanted, runs).into()));
         // A new set, since clearing one costs as much as it once held.
-        (self.scratch.found, self.scratch.most_found, self.scratch.fuel) = (Default::default(), most, self.fuel);
+        (self.scratch.found, self.scratch.most_found, self.scratch.fuel) =
+            (Default::default(), most, self.fuel);
         let Prober { planner, context, scratch, nowhere, .. } = self;
-        runner.probe(&mut Bench { planner: *planner, context, scratch, outbox: nowhere, filling: None }, bindings);
+        runner.probe(
+            &mut Bench { planner: *planner, context, scratch, outbox: nowhere, filling: None },
+            bindings,
+        );
     }
 }

@@ -68,7 +68,11 @@ fn emptied(table: &Table) -> Table {
     table.emptied(Spread::NONE)
 }
 
-pub fn solve<'r>(job: Job, relations: &'r mut [Relation], observer: Option<&'r mut dyn Observer>) -> Evaluated<Histories> {
+pub fn solve<'r>(
+    job: Job,
+    relations: &'r mut [Relation],
+    observer: Option<&'r mut dyn Observer>,
+) -> Evaluated<Histories> {
     let (program, members) = (job.program, &job.stratum.relations[..]);
     let rules = members.iter().flat_map(|&relation| job.rules_that_can_fire(relation));
     let (recursive, seeds): (Vec<_>, Vec<_>) =
@@ -90,8 +94,15 @@ pub fn solve<'r>(job: Job, relations: &'r mut [Relation], observer: Option<&'r m
     }
     let keepers = members.iter().map(|&relation| Keeper::of(&program.relations[relation])).collect();
     let deltas = given.iter().map(emptied).collect();
-    let mut rounds =
-        Rounds { job, relations, keepers, deltas, histories: Histories::new(), scratch: Scratch::default(), observer };
+    let mut rounds = Rounds {
+        job,
+        relations,
+        keepers,
+        deltas,
+        histories: Histories::new(),
+        scratch: Scratch::default(),
+        observer,
+    };
 
     given.into_iter().enumerate().try_for_each(|(member, inputs)| rounds.admit(member, &inputs, None))?;
     for id in seeds {
@@ -105,7 +116,8 @@ pub fn solve<'r>(job: Job, relations: &'r mut [Relation], observer: Option<&'r m
     loop {
         rounds.end_round(&mut removing)?;
         let Rounds { observer, scratch, deltas, relations, .. } = &mut rounds;
-        let goes_on = observer.as_mut().is_none_or(|each| each.round_ended(scratch.workspace.round, deltas, relations));
+        let goes_on =
+            observer.as_mut().is_none_or(|each| each.round_ended(scratch.workspace.round, deltas, relations));
         if !goes_on || !job.stratum.is_recursive || rounds.is_finished() {
             break;
         }
@@ -198,7 +210,9 @@ impl<'p> Rounds<'_, 'p> {
             let target = Growing { relation: &mut self.relations[member], delta: &mut self.deltas[member] };
             self.keepers[member].end_round(
                 target,
-                stratum.is_recursive || self.observer.is_some() || !program.relations[relation].upkeep.histories.is_empty(),
+                stratum.is_recursive
+                    || self.observer.is_some()
+                    || !program.relations[relation].upkeep.histories.is_empty(),
             );
         }
         // New tuples that are subsumed go first, so that of two equally good ones the older stays.

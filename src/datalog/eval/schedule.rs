@@ -50,17 +50,22 @@ pub fn evaluate(
 ) -> Evaluated {
     let (needed, stratum_of, count) =
         (program.needed_for(wanted), program.stratum_of(), program.strata.len());
-    let positions =
-        Vec::from_iter((0..count).filter(|&position| {
- let first = program.strata[position].relations[0];
- needed[first] && !finished[first] }));
+    let positions = Vec::from_iter((0..count).filter(|&position| {
+        let first = program.strata[position].relations[0];
+        needed[first] && !finished[first]
+    }));
     let (mut readers, mut followers, mut awaited) =
         (index_vec::index_vec![0; store.len()], vec![Vec::new(); count], vec![0; count]);
     wanted.iter().for_each(|&relation| readers[relation] = 1);
     for &position in &positions {
         let reads = &program.strata[position].reads;
         reads.iter().for_each(|&relation| readers[relation] += 1);
-        for earlier in reads.iter().filter(|&&relation| !finished[relation]).map(|&relation| stratum_of[relation]).unique() {
+        for earlier in reads
+            .iter()
+            .filter(|&&relation| !finished[relation])
+            .map(|&relation| stratum_of[relation])
+            .unique()
+        {
             followers[earlier].push(position);
             awaited[position] += 1;
         }
@@ -148,7 +153,8 @@ impl<'p> Schedule<'p> {
             first_failure,
         };
         let has_output = stratum.relations.iter().any(|id| monitor.outputs.contains(id));
-        let read = if has_output || monitor.profile.is_some() { finished.clone() } else { Finished::default() };
+        let read =
+            if has_output || monitor.profile.is_some() { finished.clone() } else { Finished::default() };
         let outcome = super::solve(job, finished, &mut relations);
         if has_output && outcome.is_ok() {
             let planner = Job { finished: &read, ..job }.planner(&relations);

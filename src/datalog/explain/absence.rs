@@ -31,7 +31,8 @@ impl<'m> Builder<'m, '_> {
     pub fn refute(&mut self, step: usize, (relation, values): &Pattern, depth: usize) {
         let material = self.material;
         let rules = material.rules_of(*relation).filter(|rule| rule.use_of(Functor::Autoinc).is_none());
-        let fitting = rules.filter_map(|rule| Some((rule, unify(rule, values.iter().copied())?))).collect_vec();
+        let fitting =
+            rules.filter_map(|rule| Some((rule, unify(rule, values.iter().copied())?))).collect_vec();
         // The alternatives of one rule can fail alike.
         let failures = fitting.into_iter().map(|(rule, bindings)| self.failure(rule, &bindings, depth));
         let failures = failures.unique_by(|step| (step.rule.clone(), step.text.clone())).collect_vec();
@@ -39,7 +40,8 @@ impl<'m> Builder<'m, '_> {
     }
 
     fn failure(&mut self, rule: &'m Rule, bindings: &[Option<Value>], depth: usize) -> Step {
-        let (context, place) = (self.material.context, self.material.program.sources.place_of(rule.head.span));
+        let (context, place) =
+            (self.material.context, self.material.program.sources.place_of(rule.head.span));
         let Verdict::Fails(read) = judge(&mut self.supports.prober, &rule.body, bindings) else {
             let solution = body::solve(&mut self.supports.prober, rule, bindings.to_vec(), context);
             let text = self.speller(rule, solution.as_deref().unwrap_or(bindings)).atom(&rule.head);
@@ -51,8 +53,10 @@ impl<'m> Builder<'m, '_> {
 
         // The values with which the literals before it arrive there.
         let (prober, earlier) = (&mut self.supports.prober, unbound(before.iter().copied(), bindings));
-        let fails_alone = matches!(literal, Literal::Atom(_)) && prober.holds(&[literal], bindings) == Some(false);
-        let open = literal.variables().filter(|id| !fails_alone && earlier.contains(id)).unique().collect_vec();
+        let fails_alone =
+            matches!(literal, Literal::Atom(_)) && prober.holds(&[literal], bindings) == Some(false);
+        let open =
+            literal.variables().filter(|id| !fails_alone && earlier.contains(id)).unique().collect_vec();
         let all = match open.is_empty() {
             true => vec![Default::default()],
             false => prober.project(before, bindings, &open, usize::MAX).unwrap_or_default(),
@@ -73,26 +77,47 @@ impl<'m> Builder<'m, '_> {
     }
 
     /// What is so in place of a literal that fails with these values.
-    fn example(&mut self, rule: &'m Rule, literal: &'m Literal, bindings: &[Option<Value>], depth: usize) -> Option<usize> {
+    fn example(
+        &mut self,
+        rule: &'m Rule,
+        literal: &'m Literal,
+        bindings: &[Option<Value>],
+        depth: usize,
+    ) -> Option<usize> {
         let (material, text) = (self.material, self.speller(rule, bindings).literal(literal));
         match literal {
             Literal::Atom(atom) => {
                 let pattern = (atom.relation, values_of(atom, bindings).collect_vec());
-                let has_twins = !atom.terms.iter().filter(|term| matches!(term, Term::Variable(id) if bindings[id.index()].is_none())).filter_map(|term| term.variable()).all_unique();
+                let has_twins = !atom
+                    .terms
+                    .iter()
+                    .filter(|term| matches!(term, Term::Variable(id) if bindings[id.index()].is_none()))
+                    .filter_map(|term| term.variable())
+                    .all_unique();
                 // An absence that has been claimed may be the one that is being explained.
                 let claim = Claim::Absent(pattern.clone());
                 if !has_twins && depth <= DEEPEST && !self.is_claimed(&claim) {
                     return Some(self.claim(claim, depth));
                 }
-                let plain = spelling::pattern(material.program, material.context, atom.relation, pattern.1.clone());
-                Some(self.add(Step { atom: Some(pattern), ..Step::new(if has_twins { text } else { plain }, Reason::Absent) }))
+                let plain =
+                    spelling::pattern(material.program, material.context, atom.relation, pattern.1.clone());
+                Some(self.add(Step {
+                    atom: Some(pattern),
+                    ..Step::new(if has_twins { text } else { plain }, Reason::Absent)
+                }))
             }
             Literal::Negation(atom) => {
-                let positive = &material.inner_bodies[material.inner_bodies.push(material.named(rule, &[Literal::Atom(atom.clone())]))];
+                let positive = &material.inner_bodies
+                    [material.inner_bodies.push(material.named(rule, &[Literal::Atom(atom.clone())]))];
                 let padded = bindings.iter().copied().pad_using(positive.variables.len(), |_| None).collect();
                 let solution = body::solve(&mut self.supports.prober, positive, padded, material.context)?;
                 let Literal::Atom(atom) = &positive.body[0] else { return None };
-                Some(self.claim(Claim::Holds((atom.relation, values_of(atom, &solution).flatten().collect())), 0))
+                Some(
+                    self.claim(
+                        Claim::Holds((atom.relation, values_of(atom, &solution).flatten().collect())),
+                        0,
+                    ),
+                )
             }
             Literal::Aggregate(aggregate) => {
                 // With its result left open, it says what that is.
@@ -104,7 +129,12 @@ impl<'m> Builder<'m, '_> {
                 let padded = bindings.iter().copied().chain([None]).collect();
                 let solution = body::solve(&mut self.supports.prober, actual, padded, material.context)?;
                 let Literal::Aggregate(inner) = &actual.body[0] else { return None };
-                let step = self.aggregate(self.speller(actual, &solution).literal(&actual.body[0]), actual, inner, &solution);
+                let step = self.aggregate(
+                    self.speller(actual, &solution).literal(&actual.body[0]),
+                    actual,
+                    inner,
+                    &solution,
+                );
                 Some(self.add(step))
             }
             _ => Some(self.add(Step::new(text, Reason::False))),

@@ -36,7 +36,9 @@ pub fn unify(rule: &Rule, pattern: impl IntoIterator<Item = Option<Value>>) -> O
     let mut bindings = vec![None; rule.variables.len()];
     for (&term, value) in rule.head.terms.iter().zip(pattern) {
         let fits = match (term, value) {
-            (Term::Variable(variable), Some(value)) => *bindings[variable.index()].get_or_insert(value) == value,
+            (Term::Variable(variable), Some(value)) => {
+                *bindings[variable.index()].get_or_insert(value) == value
+            }
             (Term::Constant(own), Some(value)) => own == value,
             _ => true,
         };
@@ -53,7 +55,10 @@ pub fn values_of<'a>(atom: &'a Atom, bindings: &'a [Option<Value>]) -> impl Iter
     })
 }
 
-pub fn unbound<'a>(literals: impl IntoIterator<Item = &'a Literal>, bindings: &[Option<Value>]) -> Vec<VariableId> {
+pub fn unbound<'a>(
+    literals: impl IntoIterator<Item = &'a Literal>,
+    bindings: &[Option<Value>],
+) -> Vec<VariableId> {
     let variables = literals.into_iter().flat_map(Literal::variables);
     variables.filter(|variable| bindings[variable.index()].is_none()).unique().collect()
 }
@@ -73,7 +78,12 @@ pub fn by_text<'a>(
     move |left, right| compare(variables.iter().map(|&variable| all[variable].kind), left, right, context)
 }
 
-pub fn compare(kinds: impl Iterator<Item = Kind>, left: &[Value], right: &[Value], context: &Context) -> Ordering {
+pub fn compare(
+    kinds: impl Iterator<Item = Kind>,
+    left: &[Value],
+    right: &[Value],
+    context: &Context,
+) -> Ordering {
     let mut differences = kinds.zip(left.iter().zip(right)).filter(|(_, (left, right))| left != right);
     differences.next().map_or(Ordering::Equal, |(kind, (&left, &right))| match kind {
         Kind::Compound(_) => {
@@ -125,8 +135,10 @@ pub fn judge<'p>(prober: &mut Prober<'p>, body: &'p [Literal], bindings: &[Optio
         bound.extend(literal.variables().map(VariableId::index));
         read.push(literal);
         // An atom that matches nothing by itself is quick to find, however large the join before it.
-        let fails_alone = matches!(literal, Literal::Atom(_)) && prober.holds(&[literal], bindings) == Some(false);
-        match if fails_alone { Some(false) } else { is_sure.then(|| prober.holds(&read, bindings)).flatten() } {
+        let fails_alone =
+            matches!(literal, Literal::Atom(_)) && prober.holds(&[literal], bindings) == Some(false);
+        match if fails_alone { Some(false) } else { is_sure.then(|| prober.holds(&read, bindings)).flatten() }
+        {
             Some(false) => return Verdict::Fails(read),
             verdict => is_sure &= verdict.is_some(),
         }

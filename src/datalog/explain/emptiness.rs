@@ -13,13 +13,25 @@ use crate::datalog::spelling::Speller;
 const FUEL: usize = 2_000_000;
 
 /// A line for each of the user's rules that could have filled an empty output of the planner's stratum.
-pub fn empty_outputs(program: &Program, context: &Context, planner: Planner, outputs: &[RelationId]) -> Vec<String> {
+pub fn empty_outputs(
+    program: &Program,
+    context: &Context,
+    planner: Planner,
+    outputs: &[RelationId],
+) -> Vec<String> {
     let mut notes = Vec::new();
-    for (&id, _) in planner.members.iter().zip(planner.growing).filter(|(id, rows)| rows.len() == 0 && outputs.contains(id)) {
+    for (&id, _) in planner
+        .members
+        .iter()
+        .zip(planner.growing)
+        .filter(|(id, rows)| rows.len() == 0 && outputs.contains(id))
+    {
         let rules = program.relations[id].rules.iter().map(|&rule| &program.rules[rule]);
         let own = rules.filter(|rule| rule.layer == Layer::User && !rule.removes).collect_vec();
         // A rule that reads the relation itself fails for lack of a start, which the others explain.
-        let reads_itself = |rule: &Rule| rule.body.iter().any(|each| matches!(each, Literal::Atom(atom) if atom.relation == id));
+        let reads_itself = |rule: &Rule| {
+            rule.body.iter().any(|each| matches!(each, Literal::Atom(atom) if atom.relation == id))
+        };
         let has_start = own.iter().any(|rule| !reads_itself(rule));
         let mut prober = Prober::new(planner, context);
         prober.fuel = FUEL;
@@ -28,7 +40,9 @@ pub fn empty_outputs(program: &Program, context: &Context, planner: Planner, out
             let (speller, mut span) = (Speller::new(program, context, rule, &unbound), rule.head.span);
             let cause = match judge(&mut prober, &rule.body, &unbound) {
                 Verdict::Holds => "what this rule gives is subsumed".to_owned(),
-                Verdict::Unknown => "this rule has no solution, and `taclog why` can find the literal".to_owned(),
+                Verdict::Unknown => {
+                    "this rule has no solution, and `taclog why` can find the literal".to_owned()
+                }
                 Verdict::Fails(read) => {
                     let last = read[read.len() - 1];
                     let detail = match last {

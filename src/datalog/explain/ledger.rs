@@ -66,7 +66,12 @@ impl Observer for Ledger<'_> {
         if upkeep.is_equivalence || !upkeep.joins.is_empty() {
             tuples.for_each(|tuple| {
                 for group in self.groups(id, tuple) {
-                    self.members[member].offers.entry(group).or_default().entry(tuple.into()).or_insert(round);
+                    self.members[member]
+                        .offers
+                        .entry(group)
+                        .or_default()
+                        .entry(tuple.into())
+                        .or_insert(round);
                 }
             });
         }
@@ -91,7 +96,9 @@ impl<'p> Ledger<'p> {
     /// The relations as rules have seen them: with the tuples that were later replaced or removed.
     pub fn as_ever(&mut self, finished: &Finished) -> Finished {
         let mut all = finished.clone();
-        for (&id, member) in self.stratum.relations.iter().zip(&mut self.members).filter(|_| self.stratum.goes_in_rounds) {
+        for (&id, member) in
+            self.stratum.relations.iter().zip(&mut self.members).filter(|_| self.stratum.goes_in_rounds)
+        {
             let arity = self.program.relations[id].stored_arity();
             all.insert(id, Arc::new(Relation::from_values(arity, &std::mem::take(&mut member.ever))));
         }

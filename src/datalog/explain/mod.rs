@@ -88,6 +88,14 @@ pub enum Reason {
 
 impl Step {
     fn new(text: String, reason: Reason) -> Step {
-        Step { text, reason, rule: None, values: Default::default(), premises: Vec::new(), more: 0, atom: None }
+        Step {
+            text,
+            reason,
+            rule: None,
+            values: Default::default(),
+            premises: Vec::new(),
+            more: 0,
+            atom: None,
+        }
     }
 }

@@ -42,7 +42,12 @@ pub struct Material<'p> {
 }
 
 impl<'p> Material<'p> {
-    pub fn new(program: &'p Program, context: &'p Context, finished: &'p Finished, given: &'p FxHashMap<RelationId, Relation>) -> Self {
+    pub fn new(
+        program: &'p Program,
+        context: &'p Context,
+        finished: &'p Finished,
+        given: &'p FxHashMap<RelationId, Relation>,
+    ) -> Self {
         Material {
             program,
             context,
@@ -64,14 +69,19 @@ impl<'p> Material<'p> {
 
     /// Those that add to the relation, with their wildcards named.
     pub fn rules_of(&self, relation: RelationId) -> impl Iterator<Item = &Rule> {
-        let adding = self.program.relations[relation].rules.iter().filter(|&&id| !self.program.rules[id].removes);
-        adding.map(|&id| self.rules[id].get_or_init(|| self.named(&self.program.rules[id], &self.program.rules[id].body)))
+        let adding =
+            self.program.relations[relation].rules.iter().filter(|&&id| !self.program.rules[id].removes);
+        adding.map(|&id| {
+            self.rules[id].get_or_init(|| self.named(&self.program.rules[id], &self.program.rules[id].body))
+        })
     }
 
     /// The atoms of a rule that are of its own stratum.
     fn recursive<'r>(&self, rule: &'r Rule) -> impl Iterator<Item = (&'r Literal, &'r Atom)> {
         rule.body.iter().filter_map(|literal| match literal {
-            Literal::Atom(atom) if self.stratum_of[atom.relation] == self.stratum_of[rule.head.relation] => Some((literal, atom)),
+            Literal::Atom(atom) if self.stratum_of[atom.relation] == self.stratum_of[rule.head.relation] => {
+                Some((literal, atom))
+            }
             _ => None,
         })
     }
@@ -84,7 +94,14 @@ impl<'p> Material<'p> {
         self.replays[position].get_or_init(|| {
             let mut ledger = Ledger::new(self.program, &self.program.strata[position]);
             // It has been evaluated once, so it has no error.
-            _ = eval::again(self.program, self.context, position, self.finished, self.given, Some(&mut ledger));
+            _ = eval::again(
+                self.program,
+                self.context,
+                position,
+                self.finished,
+                self.given,
+                Some(&mut ledger),
+            );
             let ever = ledger.as_ever(self.finished);
             (ledger, ever)
         })
@@ -128,7 +145,9 @@ impl<'m, 'p> Supports<'m, 'p> {
         let position = self.material.stratum_of[tuple.0];
         let (stratum, declaration) = (&program.strata[position], &program.relations[tuple.0]);
         let rules = stratum.relations.iter().flat_map(|&relation| &program.relations[relation].rules);
-        if declaration.history_of.is_some() || rules.clone().any(|&rule| program.rules[rule].use_of(Functor::Autoinc).is_some()) {
+        if declaration.history_of.is_some()
+            || rules.clone().any(|&rule| program.rules[rule].use_of(Functor::Autoinc).is_some())
+        {
             return if self.material.is_given(tuple) { Support::Given } else { Support::Numbered };
         }
         if !stratum.goes_in_rounds && declaration.rules.is_empty() {
@@ -138,18 +157,28 @@ impl<'m, 'p> Supports<'m, 'p> {
             self.search(tuple);
         }
         match self.settled.get(tuple).cloned() {
-            Some(Support::Rule(rule, bindings)) => {
-                Support::Rule(rule, body::solve(&mut self.prober, rule, bindings, context).expect("it has a solution"))
-            }
+            Some(Support::Rule(rule, bindings)) => Support::Rule(
+                rule,
+                body::solve(&mut self.prober, rule, bindings, context).expect("it has a solution"),
+            ),
             Some(other) => other,
             None => self.by_rounds(tuple, is_offer, position).expect("a round has given it"),
         }
     }
 
     /// The instances of a rule that give the tuple, in order, unless there are more than `most`.
-    fn instances(material: &'m Material<'p>, prober: &mut Prober<'m>, rule: &'m Rule, tuple: &Tuple, most: usize) -> Option<Vec<Instance<'m>>> {
+    fn instances(
+        material: &'m Material<'p>,
+        prober: &mut Prober<'m>,
+        rule: &'m Rule,
+        tuple: &Tuple,
+        most: usize,
+    ) -> Option<Vec<Instance<'m>>> {
         let Some(bindings) = unify(rule, tuple.1.iter().copied().map(Some)) else { return Some(Vec::new()) };
-        let (literals, open) = (Vec::from_iter(&rule.body), unbound(material.recursive(rule).map(|(literal, _)| literal), &bindings));
+        let (literals, open) = (
+            Vec::from_iter(&rule.body),
+            unbound(material.recursive(rule).map(|(literal, _)| literal), &bindings),
+        );
         let mut solutions = match open.is_empty() {
             true => Vec::from_iter(prober.holds(&literals, &bindings)?.then(Values::new)),
             false => prober.project(&literals, &bindings, &open, most)?,
@@ -157,7 +186,8 @@ impl<'m, 'p> Supports<'m, 'p> {
         solutions.sort_by(by_text(&rule.variables, &open, material.context));
         let instance = |values: Values| {
             let bindings = extended(&bindings, &open, &values);
-            let premise = |(_, atom): (_, &Atom)| (atom.relation, values_of(atom, &bindings).flatten().collect());
+            let premise =
+                |(_, atom): (_, &Atom)| (atom.relation, values_of(atom, &bindings).flatten().collect());
             let premises = material.recursive(rule).map(premise).collect();
             (rule, bindings, premises)
         };
@@ -171,14 +201,20 @@ impl<'m, 'p> Supports<'m, 'p> {
         // Each instance with the tuple that it gives and how many premises it waits for; those that wait for each tuple.
         let (mut instances, mut waiting) = (Vec::new(), vec![Vec::new()]);
         for at in 0.. {
-            let Some(tuple) = met.get_index(at).filter(|_| !self.settled.contains_key(goal)).cloned() else { return };
+            let Some(tuple) = met.get_index(at).filter(|_| !self.settled.contains_key(goal)).cloned() else {
+                return;
+            };
             let mut proved = Vec::from_iter(material.is_given(&tuple).then_some((at, Support::Given)));
             for rule in material.rules_of(tuple.0).sorted_by_key(|rule| material.recursive(rule).count()) {
                 if !proved.is_empty() || self.settled.contains_key(&tuple) {
                     break;
                 }
                 let most = SEARCH_BUDGET.saturating_sub(instances.len());
-                let Some(found) = Self::instances(material, &mut self.prober, rule, &tuple, most).filter(|found| found.len() <= most) else { return };
+                let Some(found) = Self::instances(material, &mut self.prober, rule, &tuple, most)
+                    .filter(|found| found.len() <= most)
+                else {
+                    return;
+                };
                 for (rule, bindings, mut premises) in found {
                     premises.retain(|premise| !self.settled.contains_key(premise));
                     if premises.is_empty() {
@@ -208,12 +244,15 @@ impl<'m, 'p> Supports<'m, 'p> {
     fn by_rounds(&mut self, tuple: &Tuple, is_offer: bool, position: usize) -> Option<Support<'m>> {
         let (material, (relation, values)) = (self.material, tuple);
         let (ledger, ever) = material.replay(position);
-        let (offered, upkeep) = (ledger.round_of_offer(*relation, values), &material.program.relations[*relation].upkeep);
+        let (offered, upkeep) =
+            (ledger.round_of_offer(*relation, values), &material.program.relations[*relation].upkeep);
         let mut round = if is_offer { offered? } else { ledger.round_of(*relation, values)? };
         if upkeep.is_equivalence || !upkeep.joins.is_empty() {
             match offered.filter(|&offered| offered <= round) {
                 Some(offered) => round = offered,
-                None => return Some(Support::Parts(ledger.parts(*relation, values, round, material.context))),
+                None => {
+                    return Some(Support::Parts(ledger.parts(*relation, values, round, material.context)));
+                }
             }
         }
         if material.is_given(tuple) && round == 0 {
@@ -222,9 +261,13 @@ impl<'m, 'p> Supports<'m, 'p> {
         let prober = self.replay_probers.entry(position).or_insert_with(|| prober(ever, material.context));
         for rule in material.rules_of(*relation) {
             prober.set_round(if material.recursive(rule).next().is_some() { round } else { 0 });
-            let is_earlier = |(relation, values): &Tuple| ledger.round_of(*relation, values).is_some_and(|own| own < round);
+            let is_earlier = |(relation, values): &Tuple| {
+                ledger.round_of(*relation, values).is_some_and(|own| own < round)
+            };
             let found = Self::instances(material, prober, rule, tuple, usize::MAX)?;
-            if let Some((_, bindings, _)) = found.into_iter().find(|(.., premises)| premises.iter().all(is_earlier)) {
+            if let Some((_, bindings, _)) =
+                found.into_iter().find(|(.., premises)| premises.iter().all(is_earlier))
+            {
                 return Some(Support::Rule(rule, body::solve(prober, rule, bindings, material.context)?));
             }
         }

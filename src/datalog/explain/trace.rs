@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use crate::datalog::Database;
 use crate::datalog::context::Context;
 use crate::datalog::eval::{self, Observer};
 use crate::datalog::io::Listing;
@@ -13,7 +14,6 @@ use crate::datalog::plan::Finished;
 use crate::datalog::program::{Program, RelationId};
 use crate::datalog::store::{Relation, Table};
 use crate::datalog::value::Value;
-use crate::datalog::Database;
 use crate::diagnostic::{Error, Result};
 
 const MOST_ROWS: usize = 5_000;
@@ -55,7 +55,11 @@ impl Observer for Tracer<'_> {
         self.replace(self.strata[0], relations.iter().map(Relation::copy));
         for &position in &self.strata[1..] {
             // What is half computed can make a later rule fail, which leaves that round out.
-            let Ok(relations) = eval::again(self.program, self.context, position, &self.finished, self.given, None) else { return true };
+            let Ok(relations) =
+                eval::again(self.program, self.context, position, &self.finished, self.given, None)
+            else {
+                return true;
+            };
             self.replace(position, relations);
         }
         let (relation, mut state) = (&self.finished[&self.traced], BTreeSet::new());
@@ -80,20 +84,38 @@ impl Database<'_> {
         distances[stratum_of[traced]] = 0;
         for at in upstream.clone().rev() {
             let farther = distances[at] + 1;
-            program.strata[at].reads.iter().for_each(|&read| distances[stratum_of[read]] = distances[stratum_of[read]].min(farther));
+            program.strata[at]
+                .reads
+                .iter()
+                .for_each(|&read| distances[stratum_of[read]] = distances[stratum_of[read]].min(farther));
         }
-        let recursive = upstream.clone().rev().filter(|&at| program.strata[at].is_recursive).min_by_key(|&at| distances[at]);
+        let recursive = upstream
+            .clone()
+            .rev()
+            .filter(|&at| program.strata[at].is_recursive)
+            .min_by_key(|&at| distances[at]);
         let first = recursive.unwrap_or(stratum_of[traced]);
         upstream.find(|&at| at == first);
         strata.push(first);
         for at in upstream {
-            strata.extend(program.strata[at].reads.iter().any(|&read| strata.contains(&stratum_of[read])).then_some(at));
+            strata.extend(
+                program.strata[at].reads.iter().any(|&read| strata.contains(&stratum_of[read])).then_some(at),
+            );
         }
 
         let is_small = self.size(traced) <= MOST_ROWS;
         let states = self.lend(|program, context, finished, given| {
             let (strata, states) = (&strata[..], Vec::new());
-            let mut tracer = Tracer { program, context, given, finished: finished.clone(), traced, strata, states, is_too_large: !is_small };
+            let mut tracer = Tracer {
+                program,
+                context,
+                given,
+                finished: finished.clone(),
+                traced,
+                strata,
+                states,
+                is_too_large: !is_small,
+            };
             if is_small {
                 _ = eval::again(program, context, first, finished, given, Some(&mut tracer));
             }
@@ -108,9 +130,13 @@ impl Database<'_> {
 
         // The order and the text of rows come from a listing of the relation, so all of them stand in for it.
         let ever = Vec::from_iter(states.iter().flatten().flatten().copied());
-        let real = std::mem::replace(&mut self.store[traced], Relation::from_values(declaration.stored_arity(), &ever));
+        let real = std::mem::replace(
+            &mut self.store[traced],
+            Relation::from_values(declaration.stored_arity(), &ever),
+        );
         let (listing, mut places) = (Listing::new(self), FxHashMap::default());
-        _ = listing.for_each_tuple(traced, |tuple| Ok::<_, ()>(_ = places.insert(tuple.to_vec(), places.len())));
+        _ = listing
+            .for_each_tuple(traced, |tuple| Ok::<_, ()>(_ = places.insert(tuple.to_vec(), places.len())));
         let rows = self.rows_as_text(traced);
         self.store[traced] = real;
         let rounds = states.iter().map(|state| state.iter().map(|tuple| places[tuple]).collect()).collect();

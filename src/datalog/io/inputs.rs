@@ -39,7 +39,8 @@ impl Database<'_> {
     /// The same for other relations.
     pub fn read_inputs_for(&mut self, wanted: &[RelationId], folder: &Path) -> Result<()> {
         let needed = self.program.needed_for(wanted);
-        let unread = self.program.inputs().filter(|&(relation, _)| needed[relation] && !self.is_finished(relation));
+        let unread =
+            self.program.inputs().filter(|&(relation, _)| needed[relation] && !self.is_finished(relation));
         self.read_channels(unread.collect(), folder)
     }
 

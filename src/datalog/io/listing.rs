@@ -165,7 +165,7 @@ impl<'a> Listing<'a> {
         rows
     }
 
-    pub(super) fn text(&self, kind: Kind, value: Value) -> Cow<'a, str> {
+    pub fn text(&self, kind: Kind, value: Value) -> Cow<'a, str> {
         match kind {
             Kind::Symbol => self.database.symbols().get(value).into(),
             Kind::Number => value.cast_signed().to_string().into(),

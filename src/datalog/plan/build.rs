@@ -121,7 +121,9 @@ impl<'p> Builder<'p, '_> {
                 target: (!stays_open).then(|| self.register(aggregate.target)),
                 distinct_by: aggregate.distinct_by.as_ref().map(|terms| self.registers(terms)),
             },
-            Ending::Collect(variables) => End::Collect(variables.iter().map(|id| Register::new(id.index())).collect()),
+            Ending::Collect(variables) => {
+                End::Collect(variables.iter().map(|id| Register::new(id.index())).collect())
+            }
             Ending::Stop => End::Stop,
         }));
         (steps, is_shared)

@@ -87,7 +87,13 @@ impl<'p: 'g, 'g> Planner<'p, 'g> {
     }
 
     /// A plan that collects values of the wanted variables, for about so many runs with values for these others.
-    pub fn probe(self, literals: &[&'p Literal], bindings: &[Option<Value>], wanted: &[VariableId], runs: f64) -> Plan<'p> {
+    pub fn probe(
+        self,
+        literals: &[&'p Literal],
+        bindings: &[Option<Value>],
+        wanted: &[VariableId],
+        runs: f64,
+    ) -> Plan<'p> {
         let mut bound = FixedBitSet::with_capacity(bindings.len());
         bound.extend((0..bindings.len()).filter(|&at| bindings[at].is_some()));
         let results = wanted.iter().map(|id| id.index()).collect();

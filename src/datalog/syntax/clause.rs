@@ -1,6 +1,9 @@
 //! The grammar of rules and facts, down to expressions.
 
-use super::ast::{Aggregate, Atom, Clause, Expression, Form, Formula, Item, Literal, Name, Operation, Order, RelationDeclaration};
+use super::ast::{
+    Aggregate, Atom, Clause, Expression, Form, Formula, Item, Literal, Name, Operation, Order,
+    RelationDeclaration,
+};
 use super::cursor::{Cursor, Parsed};
 use super::lexer::{Token, TokenKind};
 use crate::datalog::functor::Functor;
@@ -36,7 +39,13 @@ pub fn question(cursor: &mut Cursor) -> Parsed<Vec<Item>> {
     let heads = vec![Atom { span: name.span, relation: name.clone(), arguments: Vec::new() }];
     let (attributes, qualifiers, choice_domains) = Default::default();
     Ok(vec![
-        Item::Relation(RelationDeclaration { name, attributes, qualifiers, choice_domains, history_of: None }),
+        Item::Relation(RelationDeclaration {
+            name,
+            attributes,
+            qualifiers,
+            choice_domains,
+            history_of: None,
+        }),
         Item::Clause(Clause { heads, subsumed_by: None, body, plan: Vec::new() }),
     ])
 }

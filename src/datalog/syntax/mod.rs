@@ -63,7 +63,12 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn parse_with(&mut self, layer: Layer, source: Source, grammar: impl FnOnce(&mut Cursor) -> Vec<ast::Item>) -> Vec<ast::Item> {
+    fn parse_with(
+        &mut self,
+        layer: Layer,
+        source: Source,
+        grammar: impl FnOnce(&mut Cursor) -> Vec<ast::Item>,
+    ) -> Vec<ast::Item> {
         let (mut tokens, errors) = (Vec::new(), self.error_count());
         let end = self.read(layer, source, &mut tokens);
         tokens.push(end);

@@ -75,8 +75,10 @@ impl Writer {
             2 => format!("if rand() % 4 == 0 goto {one}\n{r} = f{callee}({p}, {q})\n{one}:"),
             3 => format!("{p} = {q}"),
             4 | 5 => self.guarded(&[&p], &format!("{q} = {field}")),
-            6 => self
-                .guarded(&[&p], &format!("{field} = {}", if self.text.len() % 2 == 0 { "null" } else { &q })),
+            6 => self.guarded(
+                &[&p],
+                &format!("{field} = {}", if self.text.len().is_multiple_of(2) { "null" } else { &q }),
+            ),
             7 => self.guarded(&[&p], &format!("{q} = {field}\n{field} = null")),
             8 | 9 if p != q => self.guarded(&[&p], &format!("{q} = {new}\n{other} = {field}\n{field} = {q}")),
             10 if depth < 2 => {
