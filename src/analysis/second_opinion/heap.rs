@@ -883,7 +883,8 @@ ascent::ascent! {
 
     reported(s, p) <-- heap_point(s), live_after(s, p), pointer(p);
     reported(s, p) <-- heap_point(s), def(s, p), pointer(p);
-    reported(s, p) <-- heap_point(s), use_(s, p), pointer(p);
+    reported(s, p) <-- heap_point(s), reads(s, p), pointer(p);
+    reported(s, p) <-- heap_point(s), phi_operand(s, _, p), source_pointer(_, p);
     reported(s, p) <-- statement(s, b, _, *TEXT_RETURN), block(b, f, _), source_pointer(f, p);
 
     reported_outside(s, p) <-- reported(s, p), outside_out(s, p);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use rayon::prelude::*;
+use taclog::analysis::{SsaStyle, into_ssa};
 use taclog::frontend::{self, Language};
 
 use crate::common::heap::{self, Claims};
@@ -155,10 +156,11 @@ fn no_run_of_a_program_with_calls_contradicts_the_answers() {
         (heap::analyzer(), std::env::var("HEAP_SEEDS").map_or(150, |count| count.parse().unwrap()));
     let try_seed = |seed| {
         let text = Writer::program(seed);
-        let (claims, whole) = (
-            Claims::of(&analyzer, &lower(Language::Tac, &text)),
-            lower(Language::Tac, &format!("{text}{MYSTERY}")),
-        );
+        let read = |text: &str| match lower(Language::Tac, text) {
+            program if seed % 5 == 4 => into_ssa(program, SsaStyle::Pruned).unwrap(),
+            program => program,
+        };
+        let (claims, whole) = (Claims::of(&analyzer, &read(&text)), read(&format!("{text}{MYSTERY}")));
         let mut seen = BTreeMap::new();
         for run in 0..12 {
             // A fault, such as a dangling pointer, only ends the run.
