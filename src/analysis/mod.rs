@@ -124,6 +124,9 @@ impl Analyzer {
                 "{file}:1: Ascent runs only the shipped analyses; `taclog compile` translates rules of your own"
             )));
         }
+        if !request.traced.is_empty() && request.engine != Engine::Taclog {
+            return Err(Error::new("only taclog's own engine can trace"));
+        }
         let is_default = first_file.is_none()
             && !is_inquiry
             && request.traced.is_empty()

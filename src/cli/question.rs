@@ -71,7 +71,7 @@ impl Asked {
         let prepare = |source| watch(None, self.limits, |_| inquiry.prepare(request.clone(), source));
         let Some([title, text]) = question else { return prepare(None) };
         let name = text.trim();
-        if name.is_empty() || !name.chars().all(|each| each.is_alphanumeric() || "_.".contains(each)) {
+        if name.is_empty() || !name.chars().all(|each| each.is_alphanumeric() || "_.?".contains(each)) {
             return prepare(Some(Source::new(title, text)));
         }
         let vocabulary = prepare(None)?.vocabulary();

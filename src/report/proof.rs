@@ -131,7 +131,9 @@ impl Drawing<'_> {
             Reason::Join => format!("{text}  joins"),
             Reason::Equivalence => format!("{text}  by equivalence, from"),
             Reason::Negation | Reason::Computed | Reason::Aggregate => text.clone(),
-            Reason::Numbered => format!("{text}  numbered by autoinc() or debug_delta"),
+            Reason::Untraced => {
+                format!("{text}  not followed: it has a NaN, or a number from autoinc() or debug_delta")
+            }
             Reason::Absent if is_fact() => format!("{text} is not among the facts"),
             Reason::Absent => format!("{text} does not hold"),
             Reason::Fails => format!("{rule} fails at {text}"),

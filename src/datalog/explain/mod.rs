@@ -72,8 +72,8 @@ pub enum Reason {
     Computed,
     /// The premises are among its solutions.
     Aggregate,
-    /// It comes from `autoinc()` or `debug_delta`, whose numbers no rule explains.
-    Numbered,
+    /// It has a number from `autoinc()` or `debug_delta`, or a NaN, which a rule cannot be run backward from.
+    Untraced,
     /// No tuple matches it. The premises say so for each rule that could give one.
     Absent,
     /// The rule's body has no solution from this literal on. The premises are examples.

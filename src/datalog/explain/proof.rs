@@ -124,7 +124,7 @@ impl<'m> Builder<'m, '_> {
         let Material { program, context, .. } = self.material;
         let (reason, premises) = match self.supports.of(tuple, is_offer) {
             Support::Given => (Reason::Fact, Vec::new()),
-            Support::Numbered => (Reason::Numbered, Vec::new()),
+            Support::Untraced => (Reason::Untraced, Vec::new()),
             Support::Parts(parts) => (
                 if program.relations[tuple.0].upkeep.is_equivalence {
                     Reason::Equivalence

@@ -114,7 +114,7 @@ pub enum Support<'m> {
     Rule(&'m Rule, Bindings),
     /// A lattice or an equivalence has made it of these offers.
     Parts(Vec<Values>),
-    Numbered,
+    Untraced,
 }
 
 /// A rule with values for its head and its recursive atoms, and the tuples that those atoms then are.
@@ -148,7 +148,7 @@ impl<'m, 'p> Supports<'m, 'p> {
         if declaration.history_of.is_some()
             || rules.clone().any(|&rule| program.rules[rule].use_of(Functor::Autoinc).is_some())
         {
-            return if self.material.is_given(tuple) { Support::Given } else { Support::Numbered };
+            return if self.material.is_given(tuple) { Support::Given } else { Support::Untraced };
         }
         if !stratum.goes_in_rounds && declaration.rules.is_empty() {
             return Support::Given;
@@ -162,7 +162,8 @@ impl<'m, 'p> Supports<'m, 'p> {
                 body::solve(&mut self.prober, rule, bindings, context).expect("it has a solution"),
             ),
             Some(other) => other,
-            None => self.by_rounds(tuple, is_offer, position).expect("a round has given it"),
+            // `=` can give a variable a NaN, but cannot confirm one that it has.
+            None => self.by_rounds(tuple, is_offer, position).unwrap_or(Support::Untraced),
         }
     }
 
