@@ -91,7 +91,9 @@ impl Claims {
         let is_wrapped = name
             .as_ref()
             .is_some_and(|name| self.wrappers.iter().any(|wrapper| name.starts_with(&format!("{wrapper}:"))))
-            && targets.iter().any(|target| self.wrapper_calls.contains(target));
+            && self.wrapper_calls.iter().any(|call| {
+                targets.contains(call) || targets.contains("unknown") && self.escaped.contains(call)
+            });
         is_wrapped
             || name.as_ref().is_some_and(|name| targets.contains(name))
             || targets.contains("unknown")

@@ -2162,6 +2162,58 @@ ascent::ascent! {
         heap_follows(m, at, p, base, _),
         heap_step(at, next),
         heap_mark(m, at, *TEXT_CYCLE, base);
+    heap_pair(m, next, *TEXT_X, *TEXT_MOVED, *TEXT_MOVED) <--
+        heap_gets(m, at, *TEXT_MOVED, value),
+        heap_does(at, *TEXT_LOAD, *TEXT_MOVED, other),
+        heap_pair(m, at, _, value, other),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_X, *TEXT_MOVED, *TEXT_MOVED) <--
+        heap_gets(m, at, *TEXT_MOVED, value),
+        heap_does(at, *TEXT_LOAD, *TEXT_MOVED, other),
+        heap_pair(m, at, *TEXT_R, other, value),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_X, *TEXT_MOVED, *TEXT_MOVED) <--
+        heap_gets(m, at, *TEXT_MOVED, value),
+        heap_does(at, *TEXT_LOAD, *TEXT_MOVED, base),
+        heap_gets(m, at, *TEXT_MOVED, other),
+        heap_pair(m, at, _, value, other),
+        if *other != *value,
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_X, *TEXT_MOVED, *TEXT_MOVED) <--
+        heap_gets(m, at, *TEXT_MOVED, value),
+        heap_does(at, *TEXT_LOAD, *TEXT_MOVED, base),
+        heap_gets(m, at, *TEXT_MOVED, other),
+        heap_pair(m, at, *TEXT_R, other, value),
+        if *other != *value,
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_X, p, p) <--
+        heap_gets(m, at, p, value),
+        heap_does(at, *TEXT_LOAD, p, other),
+        bundle(p),
+        heap_pair(m, at, _, value, other),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_X, p, p) <--
+        heap_gets(m, at, p, value),
+        heap_does(at, *TEXT_LOAD, p, other),
+        bundle(p),
+        heap_pair(m, at, *TEXT_R, other, value),
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_X, p, p) <--
+        heap_gets(m, at, p, value),
+        heap_does(at, *TEXT_LOAD, p, base),
+        bundle(p),
+        heap_gets(m, at, p, other),
+        heap_pair(m, at, _, value, other),
+        if *other != *value,
+        heap_step(at, next);
+    heap_pair(m, next, *TEXT_X, p, p) <--
+        heap_gets(m, at, p, value),
+        heap_does(at, *TEXT_LOAD, p, base),
+        bundle(p),
+        heap_gets(m, at, p, other),
+        heap_pair(m, at, *TEXT_R, other, value),
+        if *other != *value,
+        heap_step(at, next);
     heap_pair(m, next, *TEXT_R, x, y) <--
         heap_gains(m, at, x, q),
         heap_pair(m, at, *TEXT_A_, q, y),

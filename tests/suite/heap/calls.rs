@@ -149,6 +149,9 @@ impl Writer {
     }
 }
 
+/// Programs that copy a held field with others, put named fields on what has none, and leak what a wrapper makes.
+const RARE: [u64; 6] = [1782, 2287, 2582, 8398, 8516, 6922];
+
 /// `HEAP_SEEDS` sets how many programs are tried.
 #[test]
 fn no_run_of_a_program_with_calls_contradicts_the_answers() {
@@ -173,7 +176,12 @@ fn no_run_of_a_program_with_calls_contradicts_the_answers() {
         Vec::from_iter(seen.into_iter().map(|(at, real)| (real, claims.shapes[&at])))
     };
     let counts = itertools::Itertools::counts(
-        (0..seeds).into_par_iter().flat_map_iter(try_seed).collect::<Vec<_>>().into_iter(),
+        (0..seeds)
+            .into_par_iter()
+            .chain(RARE.into_par_iter().filter(|&seed| seed >= seeds))
+            .flat_map_iter(try_seed)
+            .collect::<Vec<_>>()
+            .into_iter(),
     );
     let exact: usize = (0..3).filter_map(|shape| counts.get(&(shape, shape))).sum();
     println!("{exact} of {} shapes are the worst that a run met: {counts:?}", counts.values().sum::<usize>());
