@@ -157,8 +157,7 @@ fn the_prompt_takes_rules_and_keeps_what_a_reload_does_not_change() {
 
 #[test]
 fn what_cannot_be_followed_says_so() {
-    let rules =
-        ".decl n(x: number) .decl f, g(x: float)\nn(autoinc()) :- g(_).\ng(0). f(x) :- g(y), x = y / y.";
+    let rules = ".decl n(x: number) .decl g(x: float) .decl f(x: float, y: float)\nn(autoinc()) :- g(_).\ng(0). f(x, y) :- g(z), y = z / z, x = y.";
     let folder = Folder::with(&[("p.dl", rules)]);
     ["n", "f"].iter().for_each(|name| assert_contains(&ask(&folder, "why p.dl", name), "not followed"));
 }

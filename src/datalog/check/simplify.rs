@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::datalog::context::Context;
 use crate::datalog::functor::Workspace;
+use crate::datalog::grounding;
 use crate::datalog::program::{Compare, Comparison, Literal, Rule, Term, VariableId};
 use crate::datalog::value::{Kind, Value};
 
@@ -107,6 +108,26 @@ pub fn simplify(rule: &mut Rule, context: &mut Context) {
         }
     });
     rule.variables = variables;
+    test_equal_floats(&mut rule.body, &[]);
+}
+
+/// Where `=` need not bind, it must not: that would miss the other zero, in some plans only. So it becomes `<=` and `>=`.
+fn test_equal_floats(body: &mut Vec<Literal>, given: &[Term]) {
+    for at in 0..body.len() {
+        match body[at] {
+            Literal::Aggregate(ref mut aggregate) => test_equal_floats(&mut aggregate.body, &aggregate.given),
+            Literal::Compare(Compare { comparison: Comparison::Equal, kind: kind @ Kind::Float, sides }) => {
+                let mut bound =
+                    given.iter().filter_map(|term| term.variable()).map(VariableId::index).collect();
+                grounding::spread(body[..at].iter().chain(&body[at + 1..]), &mut bound);
+                if body[at].variables().all(|variable| bound.contains(variable.index())) {
+                    body[at] = Literal::Compare(Compare { comparison: Comparison::AtMost, kind, sides });
+                    body.push(Literal::Compare(Compare { comparison: Comparison::AtLeast, kind, sides }));
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 /// The results of two literals that compute the same from the same.

@@ -83,3 +83,11 @@ fn a_long_chain_has_its_whole_closure() {
         total(n) :- n = count : path(_, _).";
     assert_eq!(run(rules).unwrap(), [Rows::from([vec![(400 * 401 / 2).to_string()]])]);
 }
+
+#[test]
+fn both_zeros_are_equal_wherever_the_equality_stands() {
+    for body in ["a(x), x = -0.0", "x = -0.0, a(x)", "a(x), 1 = count : { y = -0.0, a(y) }, x < 1"] {
+        let rules = format!(".decl a, b(x: float) .output b\na(0.0). a(1). b(x) :- {body}.");
+        assert_eq!(run(&rules).unwrap(), [Rows::from([vec!["0".to_owned()]])], "{body}");
+    }
+}
