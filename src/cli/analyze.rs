@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use clap::CommandFactory;
 use taclog::analysis::Focus;
 use taclog::{Error, Outputs, Result, report};
 
@@ -48,16 +47,14 @@ pub fn run(
     Options { inputs, output, format, deny, profiling, tracing, mut request, limits }: Options,
 ) -> Result<()> {
     if !tracing.trace.is_empty() && format != Format::Text {
-        super::Arguments::command()
-            .error(clap::error::ErrorKind::ArgumentConflict, "--trace prints text")
-            .exit();
+        super::misused("--trace prints text");
     }
     request.traced = tracing.trace;
     let analyzer = watch(None, limits, |_| request.analyzer(true))?;
     if (deny || format == Format::Sarif) && !analyzer.has_findings() {
         let cause =
             "--deny and --format sarif are about findings; add `-a checks`, or rules that add to `finding`";
-        super::Arguments::command().error(clap::error::ErrorKind::MissingRequiredArgument, cause).exit();
+        super::misused(cause);
     }
     let RequestOptions { function, files: RuleFiles { rules, .. }, .. } = request;
 

@@ -22,8 +22,8 @@ mod why;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
 use clap::builder::PossibleValuesParser;
+use clap::{CommandFactory, Parser};
 use taclog::analysis::catalog::RuleFile;
 use taclog::{Error, Result};
 
@@ -112,6 +112,11 @@ pub fn main() -> ExitCode {
         },
         |()| ExitCode::SUCCESS,
     )
+}
+
+/// Ends the process as clap does on wrong usage.
+fn misused(cause: &str) -> ! {
+    Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, cause).exit()
 }
 
 /// Writes a message to standard error, if that is still there.

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use clap::CommandFactory;
 use taclog::analysis::{Inquiry, Question, Reply, Request};
 use taclog::{Result, Source};
 
@@ -30,9 +29,7 @@ impl Asked {
         match self.inputs.paths.iter().filter(is_rules).count() {
             0 => &[],
             count if count == self.inputs.paths.len() => &self.inputs.paths,
-            _ => super::Arguments::command()
-                .error(clap::error::ErrorKind::ArgumentConflict, "rules about a program go after -r")
-                .exit(),
+            _ => super::misused("rules about a program go after -r"),
         }
     }
 

@@ -1,6 +1,5 @@
 //! `taclog show`
 
-use clap::CommandFactory;
 use taclog::analysis::{Analyzer, Focus, Request, SsaStyle, into_ssa};
 use taclog::facts::Subject;
 use taclog::report::{self, GraphFormat, Picture};
@@ -48,10 +47,6 @@ enum Form {
     Heap,
 }
 
-fn conflict(cause: &str) -> ! {
-    super::Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, cause).exit()
-}
-
 pub fn run(options: Options) -> Result<()> {
     let Options { inputs, form, format, function, .. } = &options;
     let picture = match (form, format) {
@@ -60,9 +55,9 @@ pub fn run(options: Options) -> Result<()> {
         (Some(Form::Heap), _) => Picture::Heap,
         (Some(Form::Cfg) | None, GraphFormat::Dot | GraphFormat::Svg) => Picture::Cfg,
         (_, GraphFormat::Dot | GraphFormat::Svg) => {
-            conflict("only cfg, domtree, callgraph and heap are graphs")
+            super::misused("only cfg, domtree, callgraph and heap are graphs")
         }
-        (Some(Form::Ast), _) if options.rewrites() => conflict("a syntax tree has no φs"),
+        (Some(Form::Ast), _) if options.rewrites() => super::misused("a syntax tree has no φs"),
         (Some(Form::Ast), _) => {
             let tree = frontend::syntax_tree(&inputs.paths, &inputs.reading.options(), function.as_deref())?;
             return print(|out| out.write_all(tree.as_bytes()));
