@@ -55,6 +55,7 @@ pub const DEFAULT: &[RuleFile] = ANALYSES.split_at(5).0;
 pub const SUPPORT: &[RuleFile] = rule_files![
     "flow",
     "dataflow",
+    "dominator-tree",
     "ssa",
     "expressions",
     "pointers",

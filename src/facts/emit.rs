@@ -217,6 +217,18 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    fn orders(&mut self, cfg: &Cfg, ids: &Ids) {
+        let mut add = |fact, order: fn(&Cfg) -> Vec<BlockId>| {
+            if self.tables.wants(fact) {
+                (1..)
+                    .zip(order(cfg))
+                    .for_each(|(place, block)| self.tables.add(fact, &[ids.block(block), place]));
+            }
+        };
+        add(Fact::ForwardOrder, Cfg::forward_order);
+        add(Fact::BackwardOrder, Cfg::backward_order);
+    }
+
     fn body(
         &mut self,
         function: &'a Function,
@@ -227,6 +239,7 @@ impl<'a> Emitter<'a> {
         let printer = self.tables.wants(Fact::StatementText).then(|| Printer::new(function));
         let has_opaque = function.constants.iter().any(Constant::is_or_holds_opaque);
         self.tables.add(Fact::Entry, &[ids.function, ids.blocks[0]]);
+        self.orders(&cfg, ids);
         for (position, block) in function.blocks.iter_enumerated() {
             let block_id = ids.block(position);
             self.add_with_text(Fact::Block, [block_id, ids.function], block.label.as_written());

@@ -14,7 +14,7 @@ pub const SCHEMA_FILE: &str = "schema.dl";
 
 /// The first line of an export's schema is this and the version.
 pub const VERSION_MARK: &str = "// taclog facts, format ";
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// How the files of an export are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

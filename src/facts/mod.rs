@@ -92,6 +92,8 @@ pub(crate) enum Fact {
     ClassField,
     FieldModifier,
     CodeOffset,
+    ForwardOrder,
+    BackwardOrder,
 }
 
 impl Fact {
@@ -103,6 +105,7 @@ impl Fact {
     fn since(self) -> u32 {
         match self {
             Fact::Origin => 2,
+            Fact::ForwardOrder | Fact::BackwardOrder => 4,
             _ if self as usize >= Fact::VirtualCall as usize => 3,
             _ => 1,
         }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{DfsPostOrder, IntoNeighbors, Reversed, Visitable};
 
 use super::{BlockId, Function};
 
@@ -35,6 +36,16 @@ impl Cfg {
         self.neighbours(block, Direction::Incoming)
     }
 
+    /// The blocks that the entry reaches, in reverse postorder.
+    pub fn forward_order(&self) -> Vec<BlockId> {
+        reverse_postorder(&self.0, self.0.node_indices().take(1))
+    }
+
+    /// The blocks that reach an exit, in reverse postorder against the edges.
+    pub fn backward_order(&self) -> Vec<BlockId> {
+        reverse_postorder(Reversed(&self.0), self.0.externals(Direction::Outgoing))
+    }
+
     /// In the order of the function.
     fn neighbours(&self, block: BlockId, direction: Direction) -> Vec<BlockId> {
         let mut blocks: Vec<_> =
@@ -42,6 +53,19 @@ impl Cfg {
         blocks.sort_unstable();
         blocks
     }
+}
+
+fn reverse_postorder(
+    graph: impl IntoNeighbors<NodeId = NodeIndex> + Visitable,
+    roots: impl Iterator<Item = NodeIndex>,
+) -> Vec<BlockId> {
+    let (mut search, mut blocks) = (DfsPostOrder::empty(graph), Vec::new());
+    for root in roots {
+        search.move_to(root);
+        blocks.extend(std::iter::from_fn(|| search.next(graph)).map(|at| BlockId::new(at.index())));
+    }
+    blocks.reverse();
+    blocks
 }
 
 fn node(block: BlockId) -> NodeIndex {

@@ -104,7 +104,7 @@ fn damaged_exports_are_refused() {
         ("edge.csv", "source,target\n", "", "expected the header `source,target`"),
         ("statement.csv", ",0,", ",first,", "is not a 32-bit number"),
         ("block.csv", "walk/L2", "walk/L1", "declared twice"),
-        ("schema.dl", "format 3", "format 4", "reads facts up to format 3"),
+        ("schema.dl", "format 4", "format 5", "reads facts up to format 4"),
     ];
     let folder = with_programs();
     for (file, old, new, cause) in cases {

@@ -25,6 +25,7 @@ mod fuzz;
 mod heap;
 mod interface;
 mod language;
+mod large_functions;
 mod layers;
 mod llvm_text;
 mod questions;

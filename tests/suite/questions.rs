@@ -137,7 +137,7 @@ fn the_prompt_takes_rules_and_keeps_what_a_reload_does_not_change() {
         itertools::join(lines.by_ref().take_while(|line| line != "end").map(|line| line + "\n"), "")
     };
     let first = say("merged");
-    assert!(first.contains("  dominates\n") && first.contains("var\nf%x\n"), "{first}");
+    assert!(first.contains("  idom\n") && first.contains("var\nf%x\n"), "{first}");
 
     folder.write("own.dl", ".decl merged(var: Var)\nmerged(v) :- phi_maximal(_, v), !phi(_, v).");
     let second = say(":reload\nmerged");

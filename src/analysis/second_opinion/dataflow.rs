@@ -22,12 +22,16 @@ use crate::datalog::emit::support as support;
 /// What the rules start from.
 #[derive(Clone, Debug, Default)]
 pub struct Inputs {
+    /// `function(function, name)`
+    pub function: Vec<(Symbol, Symbol)>,
     /// `block(block, function, label)`
     pub block: Vec<(Symbol, Symbol, Symbol)>,
     /// `entry(function, block)`
     pub entry: Vec<(Symbol, Symbol)>,
     /// `edge(source, target)`
     pub edge: Vec<(Symbol, Symbol)>,
+    /// `forward_order(block, place)`
+    pub forward_order: Vec<(Symbol, i32)>,
     /// `statement(stmt, block, ordinal, opcode)`
     pub statement: Vec<(Symbol, Symbol, i32, Symbol)>,
     /// `variable(var, function, name)`
@@ -45,9 +49,11 @@ pub struct Inputs {
 impl Tables for Inputs {
     fn table(&mut self, name: &str) -> Option<&mut dyn Table> {
         match name {
+            "function" => Some(&mut self.function),
             "block" => Some(&mut self.block),
             "entry" => Some(&mut self.entry),
             "edge" => Some(&mut self.edge),
+            "forward_order" => Some(&mut self.forward_order),
             "statement" => Some(&mut self.statement),
             "variable" => Some(&mut self.variable),
             "source_variable" => Some(&mut self.source_variable),
@@ -111,9 +117,11 @@ impl Tables for Outputs {
 ascent::ascent! {
     struct Rules;
 
+    relation function(Symbol, Symbol);
     relation block(Symbol, Symbol, Symbol);
     relation entry(Symbol, Symbol);
     relation edge(Symbol, Symbol);
+    relation forward_order(Symbol, i32);
     relation statement(Symbol, Symbol, i32, Symbol);
     relation variable(Symbol, Symbol, Symbol);
     relation source_variable(Symbol);
@@ -163,10 +171,29 @@ ascent::ascent! {
     relation live_out(Symbol, Symbol);
     relation reachable(Symbol);
     relation reachable_in(Symbol, Symbol);
-    relation avoids(Symbol, Symbol);
+    relation from_entry_large(Symbol);
+    relation from_entry_placed(Symbol, i32, Symbol);
+    relation from_entry_source(Symbol, i32, i32);
+    relation from_entry_next_source(Symbol, i32, i32, i32);
+    relation from_entry_last_earlier_source(Symbol, i32, i32);
+    relation from_entry_last_source(Symbol, i32, i32);
+    relation from_entry_disordered(Symbol);
+    relation from_entry_pass(Symbol, i32);
+    relation from_entry_unsettled(Symbol, i32);
+    relation from_entry_met(Symbol, i32, i32, i32, i32);
+    relation from_entry_above(Symbol, i32, i32, i32);
+    relation from_entry_forced(Symbol, i32, i32, i32);
+    relation from_entry_climbs(Symbol, i32, i32, i32, i32, i32);
+    relation from_entry_leap(Symbol, i32, i32, i32, i32);
+    relation from_entry_leap_below(Symbol, i32, i32, i32, i32);
+    relation from_entry_climbed(Symbol);
+    relation from_entry_climbed_to(Symbol, Symbol);
+    relation from_entry_ancestor(Symbol, Symbol);
+    relation from_entry_in_sets(Symbol, Symbol);
+    relation from_entry_avoids(Symbol, Symbol);
+    relation from_entry_unavoidable(Symbol, Symbol);
+    relation from_entry_depth(i32, Symbol);
     relation dominates(Symbol, Symbol);
-    relation strictly_dominates(Symbol, Symbol);
-    relation dominator_depth(i32, Symbol);
     relation idom(Symbol, Symbol);
     relation frontier(Symbol, Symbol);
     relation phi_maximal(Symbol, Symbol);
@@ -178,6 +205,10 @@ ascent::ascent! {
     relation phi(Symbol, Symbol);
     relation local_def_use_solutions(Symbol, Symbol, i32, i32);
     relation local_def_use_asks(Symbol, Symbol, i32);
+    relation from_entry_next_source_solutions(Symbol, i32, i32);
+    relation from_entry_next_source_solutions_(Symbol, i32, i32, i32);
+    relation from_entry_next_source_asks(Symbol, i32, i32);
+    relation from_entry_last_earlier_source_solutions(Symbol, i32, i32);
     relation join_block_solutions(Symbol, Symbol);
 
     assigned_at(b, v, i) <-- def(s, v), statement(s, b, i, _);
@@ -312,22 +343,160 @@ ascent::ascent! {
 
     reachable_in(f, b) <-- block(b, f, _), reachable(b);
 
-    avoids(b, d) <-- entry(f, b), reachable_in(f, d), if *d != *b;
-    avoids(c, d) <-- avoids(b, d), edge(b, c), if *d != *c;
+    from_entry_large(f) <--
+        function(f, _),
+        agg value = (functors::count)() in block(_, f, _),
+        if value > 10000;
 
-    dominates(d, b) <-- reachable_in(f, b), reachable_in(f, d), !avoids(b, d);
+    from_entry_placed(f, v, b) <--
+        from_entry_large(f),
+        reachable_in(f, b),
+        forward_order(b, v),
+        if *v > 0;
 
-    strictly_dominates(d, b) <-- dominates(d, b), if *d != *b;
+    from_entry_source(f, v, 0) <-- from_entry_placed(f, v, b), entry(f, b);
+    from_entry_source(f, v, u) <--
+        from_entry_placed(f, v, b),
+        edge(a, b),
+        from_entry_placed(f, u, a);
 
-    dominator_depth(n, b) <-- reachable(b), agg n = (functors::count)() in dominates(_, b);
+    from_entry_next_source_solutions(f, v, x) <-- from_entry_source(f, v, x), if *x > -1;
+
+    from_entry_next_source(f, v, -1, w) <--
+        from_entry_placed(f, v, _),
+        agg w = (functors::min)(each) in from_entry_next_source_solutions(f, v, each);
+
+    from_entry_next_source_asks(f, v, u) <-- from_entry_source(f, v, u);
+
+    from_entry_next_source_solutions_(f, v, u, x) <--
+        from_entry_next_source_asks(f, v, u),
+        from_entry_source(f, v, x),
+        if *x > *u;
+
+    from_entry_next_source(f, v, u, w) <--
+        from_entry_source(f, v, u),
+        agg w = (functors::min)(each) in from_entry_next_source_solutions_(f, v, u, each);
+
+    from_entry_last_earlier_source_solutions(f, v, x) <-- from_entry_source(f, v, x), if *x < *v;
+
+    from_entry_last_earlier_source(f, v, u) <--
+        from_entry_placed(f, v, _),
+        agg u = (functors::max)(each) in from_entry_last_earlier_source_solutions(f, v, each);
+
+    from_entry_last_source(f, v, u) <--
+        from_entry_placed(f, v, _),
+        agg u = (functors::max)(each) in from_entry_source(f, v, each);
+
+    from_entry_disordered(f) <--
+        from_entry_large(f),
+        reachable_in(f, b),
+        agg value = (functors::count)() in from_entry_placed(f, _, b),
+        if value != 1;
+    from_entry_disordered(f) <--
+        from_entry_placed(f, v, _),
+        agg value = (functors::count)() in from_entry_placed(f, v, _),
+        if value > 1;
+    from_entry_disordered(f) <--
+        from_entry_placed(f, v, _),
+        !from_entry_last_earlier_source(f, v, _);
+
+    from_entry_pass(f, 1) <-- from_entry_large(f), !from_entry_disordered(f);
+    from_entry_pass(f, value) <--
+        from_entry_unsettled(f, k),
+        if *k < 8,
+        let value = i32::wrapping_add(*k, 1);
+
+    from_entry_unsettled(f, k) <--
+        from_entry_forced(f, k, v, a),
+        from_entry_above(f, k, v, p),
+        if *a != *p;
+
+    from_entry_met(f, 1, v, -1, a) <-- from_entry_pass(f, 1), from_entry_next_source(f, v, -1, a);
+    from_entry_met(f, value, v, -1, a) <--
+        from_entry_forced(f, k, v, a),
+        let value = i32::wrapping_add(*k, 1),
+        from_entry_pass(f, value);
+    from_entry_met(f, k, v, u, a) <-- from_entry_climbs(f, k, v, u, a, found), if *found == *a;
+
+    from_entry_above(f, k, v, a) <--
+        from_entry_met(f, k, v, u, a),
+        from_entry_last_earlier_source(f, v, u);
+
+    from_entry_forced(f, k, v, a) <--
+        from_entry_met(f, k, v, u, a),
+        from_entry_last_source(f, v, u);
+
+    from_entry_climbs(f, k, v, w, value, value_) <--
+        from_entry_met(f, k, v, u, a),
+        from_entry_next_source(f, v, u, w),
+        let value = Ord::min(*a, *w),
+        let value_ = Ord::max(*a, *w);
+    from_entry_climbs(f, k, v, w, a, j) <--
+        from_entry_climbs(f, k, v, w, a, b),
+        from_entry_leap(f, k, b, j, _),
+        if *a <= *j;
+    from_entry_climbs(f, k, v, w, value, value_) <--
+        from_entry_climbs(f, k, v, w, a, b),
+        from_entry_leap(f, k, b, j, _),
+        if *a < *b,
+        if *j < *a,
+        from_entry_above(f, k, b, p),
+        let value = Ord::min(*a, *p),
+        let value_ = Ord::max(*a, *p);
+
+    from_entry_leap(f, k, 0, 0, 0) <-- from_entry_pass(f, k);
+    from_entry_leap(f, k, v, j, n) <--
+        from_entry_above(f, k, v, p),
+        from_entry_leap_below(f, k, p, j, n);
+
+    from_entry_leap_below(f, k, p, z, value_) <--
+        from_entry_leap(f, k, p, j, n),
+        let value = i32::wrapping_mul(2, *n),
+        from_entry_leap(f, k, j, z, n),
+        let value_ = i32::wrapping_add(value, 1);
+    from_entry_leap_below(f, k, p, p, 1) <--
+        from_entry_leap(f, k, p, j, n),
+        from_entry_leap(f, k, j, _, m),
+        if *m != *n;
+
+    from_entry_climbed(f) <-- from_entry_pass(f, k), !from_entry_unsettled(f, k);
+
+    from_entry_climbed_to(b, p) <--
+        from_entry_pass(f, k),
+        from_entry_above(f, k, v, a),
+        !from_entry_unsettled(f, k),
+        from_entry_placed(f, v, b),
+        from_entry_placed(f, a, p);
+
+    from_entry_ancestor(b, b) <-- from_entry_climbed(f), reachable_in(f, b);
+    from_entry_ancestor(d, b) <-- from_entry_ancestor(d, p), from_entry_climbed_to(b, p);
+
+    from_entry_in_sets(f, b) <-- reachable_in(f, b), !from_entry_climbed(f);
+
+    from_entry_avoids(b, d) <-- entry(f, b), from_entry_in_sets(f, d), if *d != *b;
+    from_entry_avoids(c, d) <-- from_entry_avoids(b, d), edge(b, c), if *d != *c;
+
+    from_entry_unavoidable(d, b) <--
+        from_entry_in_sets(f, b),
+        from_entry_in_sets(f, d),
+        !from_entry_avoids(b, d);
+
+    from_entry_depth(n, b) <--
+        from_entry_in_sets(_, b),
+        agg n = (functors::count)() in from_entry_unavoidable(_, b);
+
+    dominates(d, b) <-- from_entry_unavoidable(d, b);
+    dominates(d, b) <-- from_entry_ancestor(d, b);
 
     idom(b, p) <--
-        dominator_depth(n, b),
+        from_entry_depth(n, b),
         let value = i32::wrapping_sub(*n, 1),
-        dominator_depth(value, p),
-        dominates(p, b);
+        from_entry_depth(value, p),
+        from_entry_unavoidable(p, b);
+    idom(b, p) <-- from_entry_climbed_to(b, p);
 
-    frontier(d, j) <-- edge(p, j), dominates(d, p), !strictly_dominates(d, j);
+    frontier(p, j) <-- edge(p, j), reachable(p), !idom(j, p);
+    frontier(d, j) <-- frontier(b, j), idom(b, d), !idom(j, d);
 
     phi_maximal(j, v) <-- join_block(j), block(j, f, _), merged_in(f, v);
 
@@ -354,9 +523,11 @@ ascent::ascent! {
 #[rustfmt::skip]
 pub fn run(inputs: Inputs) -> Outputs {
     let mut rules = Rules::default();
+    rules.function = distinct(inputs.function, &[]).collect();
     rules.block = distinct(inputs.block, &[]).collect();
     rules.entry = distinct(inputs.entry, &[]).collect();
     rules.edge = distinct(inputs.edge, &[]).collect();
+    rules.forward_order = distinct(inputs.forward_order, &[]).collect();
     rules.statement = distinct(inputs.statement, &[]).collect();
     rules.variable = distinct(inputs.variable, &[]).collect();
     rules.source_variable = distinct(inputs.source_variable, &[]).collect();

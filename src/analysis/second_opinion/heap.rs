@@ -32,6 +32,8 @@ pub struct Inputs {
     pub exit: Vec<(Symbol, Symbol)>,
     /// `edge(source, target)`
     pub edge: Vec<(Symbol, Symbol)>,
+    /// `forward_order(block, place)`
+    pub forward_order: Vec<(Symbol, i32)>,
     /// `statement(stmt, block, ordinal, opcode)`
     pub statement: Vec<(Symbol, Symbol, i32, Symbol)>,
     /// `location(stmt, file, line, col)`
@@ -132,6 +134,7 @@ impl Tables for Inputs {
             "entry" => Some(&mut self.entry),
             "exit" => Some(&mut self.exit),
             "edge" => Some(&mut self.edge),
+            "forward_order" => Some(&mut self.forward_order),
             "statement" => Some(&mut self.statement),
             "location" => Some(&mut self.location),
             "unmodelled" => Some(&mut self.unmodelled),
@@ -218,6 +221,7 @@ ascent::ascent! {
     relation entry(Symbol, Symbol);
     relation exit(Symbol, Symbol);
     relation edge(Symbol, Symbol);
+    relation forward_order(Symbol, i32);
     relation statement(Symbol, Symbol, i32, Symbol);
     relation location(Symbol, Symbol, i32, i32);
     relation unmodelled(Symbol, Symbol);
@@ -429,6 +433,7 @@ ascent::ascent! {
     relation heap_stores(Symbol, Symbol);
     relation heap_holding(Symbol, Symbol, Symbol, Symbol);
     relation heap_unset_slot(Symbol, Symbol);
+    relation heap_stored_above(Symbol, Symbol);
     relation heap_crossing(Symbol, Symbol, Symbol);
     relation heap_view(Symbol, Symbol, Symbol);
     relation heap_key(Symbol, Symbol);
@@ -501,9 +506,28 @@ ascent::ascent! {
     relation live_after(Symbol, Symbol);
     relation reachable(Symbol);
     relation reachable_in(Symbol, Symbol);
-    relation avoids(Symbol, Symbol);
-    relation dominates(Symbol, Symbol);
-    relation strictly_dominates(Symbol, Symbol);
+    relation from_entry_large(Symbol);
+    relation from_entry_placed(Symbol, i32, Symbol);
+    relation from_entry_source(Symbol, i32, i32);
+    relation from_entry_next_source(Symbol, i32, i32, i32);
+    relation from_entry_last_earlier_source(Symbol, i32, i32);
+    relation from_entry_last_source(Symbol, i32, i32);
+    relation from_entry_disordered(Symbol);
+    relation from_entry_pass(Symbol, i32);
+    relation from_entry_unsettled(Symbol, i32);
+    relation from_entry_met(Symbol, i32, i32, i32, i32);
+    relation from_entry_above(Symbol, i32, i32, i32);
+    relation from_entry_forced(Symbol, i32, i32, i32);
+    relation from_entry_climbs(Symbol, i32, i32, i32, i32, i32);
+    relation from_entry_leap(Symbol, i32, i32, i32, i32);
+    relation from_entry_leap_below(Symbol, i32, i32, i32, i32);
+    relation from_entry_climbed(Symbol);
+    relation from_entry_climbed_to(Symbol, Symbol);
+    relation from_entry_in_sets(Symbol, Symbol);
+    relation from_entry_avoids(Symbol, Symbol);
+    relation from_entry_unavoidable(Symbol, Symbol);
+    relation from_entry_depth(i32, Symbol);
+    relation idom(Symbol, Symbol);
     relation related(Symbol, Symbol, Symbol, Symbol);
     relation marked(Symbol, Symbol, Symbol);
     relation coarse_statement(Symbol);
@@ -551,9 +575,12 @@ ascent::ascent! {
     relation heap_task_solutions_(Symbol, Symbol, Symbol, Symbol, Symbol);
     relation heap_unset_slot_solutions(Symbol, Symbol, i32, Symbol, i32);
     relation heap_unset_slot_asks(Symbol, Symbol, i32);
-    relation heap_unset_slot_solutions_(Symbol, Symbol, Symbol, Symbol);
     relation heap_numbered_solutions(Symbol, Symbol, Symbol);
     relation heap_numbered_asks(Symbol, Symbol);
+    relation from_entry_next_source_solutions(Symbol, i32, i32);
+    relation from_entry_next_source_solutions_(Symbol, i32, i32, i32);
+    relation from_entry_next_source_asks(Symbol, i32, i32);
+    relation from_entry_last_earlier_source_solutions(Symbol, i32, i32);
     relation shape_cause_solutions(Symbol, Symbol, Symbol, Symbol);
     relation shape_cause_asks(Symbol, Symbol, Symbol);
 
@@ -2083,18 +2110,14 @@ ascent::ascent! {
         operand(t, _, c),
         heap_fine(t, f),
         !store(t, c, _),
-        statement(t, there, j, _);
+        statement(t, there, j, _),
+        !heap_stored_above(there, c);
 
     heap_unset_slot_solutions(c, there, j, s, i) <--
         heap_unset_slot_asks(c, there, j),
         store(s, c, _),
         statement(s, there, i, _),
         if *i < *j;
-
-    heap_unset_slot_solutions_(c, there, s, here) <--
-        store(s, c, _),
-        statement(s, here, _, _),
-        strictly_dominates(here, there);
 
     heap_unset_slot(f, p) <--
         slot(p, f, _, *TEXT_ANY),
@@ -2103,10 +2126,18 @@ ascent::ascent! {
         heap_fine(t, f),
         !store(t, c, _),
         statement(t, there, j, _),
+        !heap_stored_above(there, c),
         agg found = (functors::count)() in heap_unset_slot_solutions(c, there, j, _, _),
-        if found == 0,
-        agg found_ = (functors::count)() in heap_unset_slot_solutions_(c, there, _, _),
-        if found_ == 0;
+        if found == 0;
+
+    heap_stored_above(b, c) <--
+        slot(p, f, _, *TEXT_ANY),
+        constant_address(c, p, _),
+        store(s, c, _),
+        heap_fine(s, f),
+        statement(s, a, _, _),
+        idom(b, a);
+    heap_stored_above(b, c) <-- heap_stored_above(a, c), idom(b, a);
 
     heap_crossing(b, c, value) <--
         function(f, _),
@@ -3156,12 +3187,151 @@ ascent::ascent! {
 
     reachable_in(f, b) <-- block(b, f, _), reachable(b);
 
-    avoids(b, d) <-- entry(f, b), reachable_in(f, d), if *d != *b;
-    avoids(c, d) <-- avoids(b, d), edge(b, c), if *d != *c;
+    from_entry_large(f) <--
+        function(f, _),
+        agg value = (functors::count)() in block(_, f, _),
+        if value > 10000;
 
-    dominates(d, b) <-- reachable_in(f, b), reachable_in(f, d), !avoids(b, d);
+    from_entry_placed(f, v, b) <--
+        from_entry_large(f),
+        reachable_in(f, b),
+        forward_order(b, v),
+        if *v > 0;
 
-    strictly_dominates(d, b) <-- dominates(d, b), if *d != *b;
+    from_entry_source(f, v, 0) <-- from_entry_placed(f, v, b), entry(f, b);
+    from_entry_source(f, v, u) <--
+        from_entry_placed(f, v, b),
+        edge(a, b),
+        from_entry_placed(f, u, a);
+
+    from_entry_next_source_solutions(f, v, x) <-- from_entry_source(f, v, x), if *x > -1;
+
+    from_entry_next_source(f, v, -1, w) <--
+        from_entry_placed(f, v, _),
+        agg w = (functors::min)(each) in from_entry_next_source_solutions(f, v, each);
+
+    from_entry_next_source_asks(f, v, u) <-- from_entry_source(f, v, u);
+
+    from_entry_next_source_solutions_(f, v, u, x) <--
+        from_entry_next_source_asks(f, v, u),
+        from_entry_source(f, v, x),
+        if *x > *u;
+
+    from_entry_next_source(f, v, u, w) <--
+        from_entry_source(f, v, u),
+        agg w = (functors::min)(each) in from_entry_next_source_solutions_(f, v, u, each);
+
+    from_entry_last_earlier_source_solutions(f, v, x) <-- from_entry_source(f, v, x), if *x < *v;
+
+    from_entry_last_earlier_source(f, v, u) <--
+        from_entry_placed(f, v, _),
+        agg u = (functors::max)(each) in from_entry_last_earlier_source_solutions(f, v, each);
+
+    from_entry_last_source(f, v, u) <--
+        from_entry_placed(f, v, _),
+        agg u = (functors::max)(each) in from_entry_source(f, v, each);
+
+    from_entry_disordered(f) <--
+        from_entry_large(f),
+        reachable_in(f, b),
+        agg value = (functors::count)() in from_entry_placed(f, _, b),
+        if value != 1;
+    from_entry_disordered(f) <--
+        from_entry_placed(f, v, _),
+        agg value = (functors::count)() in from_entry_placed(f, v, _),
+        if value > 1;
+    from_entry_disordered(f) <--
+        from_entry_placed(f, v, _),
+        !from_entry_last_earlier_source(f, v, _);
+
+    from_entry_pass(f, 1) <-- from_entry_large(f), !from_entry_disordered(f);
+    from_entry_pass(f, value) <--
+        from_entry_unsettled(f, k),
+        if *k < 8,
+        let value = i32::wrapping_add(*k, 1);
+
+    from_entry_unsettled(f, k) <--
+        from_entry_forced(f, k, v, a),
+        from_entry_above(f, k, v, p),
+        if *a != *p;
+
+    from_entry_met(f, 1, v, -1, a) <-- from_entry_pass(f, 1), from_entry_next_source(f, v, -1, a);
+    from_entry_met(f, value, v, -1, a) <--
+        from_entry_forced(f, k, v, a),
+        let value = i32::wrapping_add(*k, 1),
+        from_entry_pass(f, value);
+    from_entry_met(f, k, v, u, a) <-- from_entry_climbs(f, k, v, u, a, found), if *found == *a;
+
+    from_entry_above(f, k, v, a) <--
+        from_entry_met(f, k, v, u, a),
+        from_entry_last_earlier_source(f, v, u);
+
+    from_entry_forced(f, k, v, a) <--
+        from_entry_met(f, k, v, u, a),
+        from_entry_last_source(f, v, u);
+
+    from_entry_climbs(f, k, v, w, value, value_) <--
+        from_entry_met(f, k, v, u, a),
+        from_entry_next_source(f, v, u, w),
+        let value = Ord::min(*a, *w),
+        let value_ = Ord::max(*a, *w);
+    from_entry_climbs(f, k, v, w, a, j) <--
+        from_entry_climbs(f, k, v, w, a, b),
+        from_entry_leap(f, k, b, j, _),
+        if *a <= *j;
+    from_entry_climbs(f, k, v, w, value, value_) <--
+        from_entry_climbs(f, k, v, w, a, b),
+        from_entry_leap(f, k, b, j, _),
+        if *a < *b,
+        if *j < *a,
+        from_entry_above(f, k, b, p),
+        let value = Ord::min(*a, *p),
+        let value_ = Ord::max(*a, *p);
+
+    from_entry_leap(f, k, 0, 0, 0) <-- from_entry_pass(f, k);
+    from_entry_leap(f, k, v, j, n) <--
+        from_entry_above(f, k, v, p),
+        from_entry_leap_below(f, k, p, j, n);
+
+    from_entry_leap_below(f, k, p, z, value_) <--
+        from_entry_leap(f, k, p, j, n),
+        let value = i32::wrapping_mul(2, *n),
+        from_entry_leap(f, k, j, z, n),
+        let value_ = i32::wrapping_add(value, 1);
+    from_entry_leap_below(f, k, p, p, 1) <--
+        from_entry_leap(f, k, p, j, n),
+        from_entry_leap(f, k, j, _, m),
+        if *m != *n;
+
+    from_entry_climbed(f) <-- from_entry_pass(f, k), !from_entry_unsettled(f, k);
+
+    from_entry_climbed_to(b, p) <--
+        from_entry_pass(f, k),
+        from_entry_above(f, k, v, a),
+        !from_entry_unsettled(f, k),
+        from_entry_placed(f, v, b),
+        from_entry_placed(f, a, p);
+
+    from_entry_in_sets(f, b) <-- reachable_in(f, b), !from_entry_climbed(f);
+
+    from_entry_avoids(b, d) <-- entry(f, b), from_entry_in_sets(f, d), if *d != *b;
+    from_entry_avoids(c, d) <-- from_entry_avoids(b, d), edge(b, c), if *d != *c;
+
+    from_entry_unavoidable(d, b) <--
+        from_entry_in_sets(f, b),
+        from_entry_in_sets(f, d),
+        !from_entry_avoids(b, d);
+
+    from_entry_depth(n, b) <--
+        from_entry_in_sets(_, b),
+        agg n = (functors::count)() in from_entry_unavoidable(_, b);
+
+    idom(b, p) <--
+        from_entry_depth(n, b),
+        let value = i32::wrapping_sub(*n, 1),
+        from_entry_depth(value, p),
+        from_entry_unavoidable(p, b);
+    idom(b, p) <-- from_entry_climbed_to(b, p);
 
     related(s, k, p, q) <--
         reported(s, p),
@@ -3381,6 +3551,7 @@ pub fn run(inputs: Inputs) -> Outputs {
     rules.entry = distinct(inputs.entry, &[]).collect();
     rules.exit = distinct(inputs.exit, &[]).collect();
     rules.edge = distinct(inputs.edge, &[]).collect();
+    rules.forward_order = distinct(inputs.forward_order, &[]).collect();
     rules.statement = distinct(inputs.statement, &[]).collect();
     rules.location = distinct(inputs.location, &[]).collect();
     rules.unmodelled = distinct(inputs.unmodelled, &[]).collect();

@@ -112,7 +112,7 @@ impl<'p> Fixpoint<'p> {
             heads.extend(Some(version.head).filter(|head| !heads.contains(head)));
         }
         let by_turn = (0..count).sorted_by_key(|&member| flow.turns[member]).collect();
-        let (worklist, replanning) = (Worklist::new(count), Replanning::default());
+        let (worklist, replanning) = (Worklist::new(count), Replanning::new(count));
         Fixpoint {
             job,
             flow,
@@ -204,6 +204,25 @@ impl<'p> Fixpoint<'p> {
                 self.worklist.push(self.order.rank_at(key, position), self.flow.turns[member], row);
             });
             self.tuples += table.tuple_count();
+            self.watch_growth(member, relation);
+        }
+    }
+
+    #[inline]
+    fn watch_growth(&mut self, member: usize, relation: &Relation) {
+        if self.replanning.has_outgrown(member, relation.len()) {
+            let stratum = &self.job.stratum.relations;
+            self.drop_plans(|version| version.joins(member, stratum));
+        }
+    }
+
+    #[cold]
+    fn drop_plans(&mut self, is_stale: impl Fn(&Version) -> bool) {
+        for (position, version) in
+            self.versions.iter_mut().enumerate().filter(|(_, version)| is_stale(version))
+        {
+            version.plan = None;
+            self.workers.iter_mut().for_each(|worker| worker.runners[position].0 = None);
         }
     }
 
@@ -248,11 +267,7 @@ impl<'p> Fixpoint<'p> {
         relations: &[Relation],
     ) -> Evaluated {
         if self.replanning.is_due(self.tuples) {
-            self.versions.iter_mut().for_each(|version| version.plan = None);
-            self.workers
-                .iter_mut()
-                .flat_map(|worker| &mut worker.runners)
-                .for_each(|(runner, _)| *runner = None);
+            self.drop_plans(|_| true);
         }
         let (Member { versions: own, heads, .. }, context) = (&self.members[member], self.job.context);
         let planner = Planner { scale: self.scale, ..self.job.planner(relations) };
@@ -334,6 +349,7 @@ impl<'p> Fixpoint<'p> {
             }
             outbox.clear();
         }
+        self.watch_growth(member, &relations[member]);
         load
     }
 

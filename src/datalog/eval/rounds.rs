@@ -112,7 +112,7 @@ pub fn solve<'r>(
         job.derive(id, &job.planner(&[]).candidates(rule, None), &mut derived)?;
         rounds.admit(member, &derived, Some(id))?;
     }
-    let mut replanning = Replanning::default();
+    let mut replanning = Replanning::new(members.len());
     loop {
         rounds.end_round(&mut removing)?;
         let Rounds { observer, scratch, deltas, relations, .. } = &mut rounds;
@@ -122,11 +122,15 @@ pub fn solve<'r>(
             break;
         }
         rounds.scratch.workspace.round += 1;
-        if replanning.is_due(rounds.relations.iter().map(Relation::len).sum()) {
-            adding
-                .iter_mut()
-                .chain(&mut removing)
-                .for_each(|(version, runner)| (version.plan, *runner) = (None, None));
+        let sizes = || rounds.relations.iter().map(Relation::len);
+        let all_are_stale = replanning.is_due(sizes().sum());
+        let outgrown = Vec::from_iter(
+            (0..).zip(sizes()).filter(|&(member, size)| replanning.has_outgrown(member, size)),
+        );
+        for (version, runner) in adding.iter_mut().chain(&mut removing) {
+            if all_are_stale || outgrown.iter().any(|&(member, _)| version.joins(member, members)) {
+                (version.plan, *runner) = (None, None);
+            }
         }
         let derived = rounds.run(&mut adding, |_| true)?;
         rounds.deltas.iter_mut().for_each(|delta| *delta = emptied(delta));

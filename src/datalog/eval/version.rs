@@ -47,6 +47,12 @@ impl<'p> Version<'p> {
         })
     }
 
+    /// Whether it joins that member with another of the stratum, or with itself.
+    pub fn joins(&self, member: usize, stratum: &[RelationId]) -> bool {
+        let members = || growing_atoms(self.rule, stratum).map(|(_, read)| read);
+        members().count() > 1 && members().any(|read| read == member)
+    }
+
     pub fn name(&self) -> VersionId {
         (self.id, Some(self.delta))
     }
@@ -60,19 +66,34 @@ impl<'p> Version<'p> {
     }
 }
 
-/// Has plans made again whenever the stratum has grown several times over.
-#[derive(Default)]
+/// Has plans made again whenever the stratum has grown several times over, or one of two members that they join.
 pub struct Replanning {
     due: usize,
+    /// By member. A small one can grow a thousandfold while the stratum hardly does.
+    member_due: Vec<usize>,
 }
 
 impl Replanning {
+    pub fn new(members: usize) -> Replanning {
+        Replanning { due: 0, member_due: vec![0; members] }
+    }
+
     #[inline]
     pub fn is_due(&mut self, tuples: usize) -> bool {
-        let is_due = tuples >= self.due;
-        if is_due {
-            self.due = (tuples * 8).max(20_000);
-        }
-        is_due
+        passes(&mut self.due, tuples, 20_000)
     }
+
+    #[inline]
+    pub fn has_outgrown(&mut self, member: usize, tuples: usize) -> bool {
+        passes(&mut self.member_due[member], tuples, 2000)
+    }
+}
+
+#[inline]
+fn passes(mark: &mut usize, tuples: usize, least: usize) -> bool {
+    let passes = tuples >= *mark;
+    if passes {
+        *mark = (tuples * 8).max(least);
+    }
+    passes
 }

@@ -93,6 +93,8 @@ impl Database<'_> {
             .clone()
             .rev()
             .filter(|&at| program.strata[at].is_recursive)
+            // One that has given nothing has no rounds to show.
+            .filter(|&at| program.strata[at].relations.iter().any(|&relation| self.size(relation) > 0))
             .min_by_key(|&at| distances[at]);
         let first = recursive.unwrap_or(stratum_of[traced]);
         upstream.find(|&at| at == first);

@@ -146,20 +146,23 @@ impl Statistics {
     }
 
     /// The cheapest index for so many lookups that know these places, and the cost of them all. No
-    /// positions means no index.
+    /// positions means no index. `hit_chance` says how often a lookup by some places finds anything.
     pub fn best_index(
         &self,
         atom: &Atom,
         set_column: usize,
         known: &Positions,
         lookups: f64,
+        hit_chance: impl Fn(&[usize]) -> f64,
     ) -> (Positions, f64) {
         let layout = &self.layouts[set_column];
         let cost = |positions: &Positions| {
             let is_there = positions.is_empty() || layout.indexes.contains(positions);
             let hashing = if positions.len() > 1 { 2.0 } else { 1.0 };
             let building = if is_there { 0.0 } else { layout.rows * self.index_cost * hashing };
-            building + lookups * (hashing + self.rows_matching(atom, set_column, positions))
+            building
+                + lookups
+                    * (hashing + self.rows_matching(atom, set_column, positions) * hit_chance(positions))
         };
         let usable =
             layout.indexes.iter().filter(|index| index.iter().all(|position| known.contains(position)));

@@ -403,15 +403,17 @@ impl<'g, 'p> Search<'g, 'p> {
 
         // Estimates shrink with every join, and trusting a tiny one would scan a whole table in a loop.
         let lookups = if state.last.is_none() { runs } else { runs.max(50.0) };
+        let hit_chance = |positions: &[usize]| {
+            let each = |&at: &usize| self.hit_chance(state, statistics, atom, key_column(at, set_column));
+            positions.iter().map(each).fold(1.0, f64::min)
+        };
         let (index, cost) = if self.goal.delta == Some(position) {
             (Positions::new(), layout.rows)
         } else {
-            statistics.best_index(atom, set_column, &known, lookups)
+            statistics.best_index(atom, set_column, &known, lookups, hit_chance)
         };
         next.cost += cost;
-        let hit =
-            known.iter().map(|&at| self.hit_chance(state, statistics, atom, key_column(at, set_column)));
-        let mut matches = statistics.rows_matching(atom, set_column, &known) * hit.fold(1.0, f64::min);
+        let mut matches = statistics.rows_matching(atom, set_column, &known) * hit_chance(&known);
 
         let binds = key.filter_map(|(_, term)| term.variable().filter(|_| !next.knows(term)));
         let binds: smallvec::SmallVec<[VariableId; 4]> = binds.collect();
