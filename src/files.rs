@@ -95,14 +95,26 @@ impl Outputs {
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         let folder = target.parent().unwrap_or(Path::new("."));
-        let temporary = builder.prefix(STAGED_PREFIX).tempfile_in(folder).map_err(failed)?.into_temp_path();
         let mut staged = self.staged.lock().expect("no writer panics");
+        let temporary = builder.prefix(STAGED_PREFIX).tempfile_in(folder).map_err(failed)?.into_temp_path();
         if staged.iter().any(|(_, other)| *other == target) {
             return Err(Error::in_file(path, "two outputs would be written to this file"));
         }
         let name = temporary.to_path_buf();
         staged.push((temporary, target));
         Ok(name)
+    }
+
+    /// Takes back all that was written, for a process that is about to end. The locks stay held, so that
+    /// no other thread starts a file meanwhile.
+    pub(crate) fn abandon(&self) {
+        let (mut unfinished, mut staged) = (
+            self.unfinished.lock().expect("no writer panics"),
+            self.staged.lock().expect("no writer panics"),
+        );
+        unfinished.clear();
+        staged.clear();
+        std::mem::forget((unfinished, staged));
     }
 
     /// Gives every file its name.

@@ -21,3 +21,7 @@ jobs:
           node-version: 20
       - run: rustup component add clippy rustfmt
       - run: .ci/run
+        env:
+          # A checkout has neither a configuration for Slurm nor Soufflé's test suite.
+          SLURM_TEMPLATE: ""
+          SOUFFLE_SUITE: ""

@@ -72,7 +72,7 @@ pub fn run(
             Focus { function: function.as_deref(), besides, ..Focus::default() },
             &watched.monitor,
         )?;
-        watch.writing();
+        watch.writing(&outputs);
         output.iter().try_for_each(|folder| answers.write(folder, &outputs)).map(|()| answers)
     })?;
     outputs.commit()?;

@@ -27,7 +27,7 @@ pub fn run(Options { inputs, output, format, limits }: Options) -> Result<()> {
     let outputs = Outputs::sparing(inputs.files().iter().map(PathBuf::as_path));
     let census = watch(None, limits, |watch| {
         let subject = inputs.subject()?;
-        watch.writing();
+        watch.writing(&outputs);
         facts::export(subject, format, &output, &outputs)
     })?;
     outputs.commit()?;

@@ -66,7 +66,7 @@ fn program(Options { inputs, output, files, profiling, limits }: &Options) -> Re
         let ssa = subject.program().map(|program| into_ssa(program.clone(), SsaStyle::Pruned)).transpose()?;
         let focus = Focus { besides: &report::PAGE_RELATIONS, ..Focus::default() };
         let answers = analyzer.run_watched(subject, focus, &watched.monitor)?;
-        watch.writing();
+        watch.writing(&outputs);
         let title = inputs.paths.iter().map(|path| path.display()).join(" ");
         outputs
             .write(output, |out| report::program_page(&title, &answers, ssa.as_ref(), out))

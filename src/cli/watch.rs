@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::datalog::{Monitor, Program, RelationId};
-use crate::{Error, Memory, report};
+use crate::{Error, Memory, Outputs, report};
 use bytesize::ByteSize;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -103,42 +103,49 @@ fn size(text: &str) -> Result<u64, &'static str> {
         .ok_or("expected a size such as 500 (MiB), 500MB or 8GiB")
 }
 
-pub struct Watch {
-    /// Once outputs are being written the job is not stopped, so that it can clean up after itself.
-    is_writing: Mutex<bool>,
+#[derive(Default)]
+pub struct Watch<'o> {
+    outputs: Mutex<Option<&'o Outputs>>,
 }
 
-impl Watch {
-    pub fn writing(&self) {
-        *self.is_writing.lock().expect("the watcher does not panic") = true;
+impl<'o> Watch<'o> {
+    /// If the job is stopped from here on, what it has written is removed.
+    pub fn writing(&self, outputs: &'o Outputs) {
+        *self.outputs.lock().expect("the watcher does not panic") = Some(outputs);
     }
 }
 
-pub fn watch<T>(watched: Option<&Watched>, limits: Limits, job: impl FnOnce(&Watch) -> T) -> T {
+pub fn watch<'o, T>(watched: Option<&Watched>, limits: Limits, job: impl FnOnce(&Watch<'o>) -> T) -> T {
     let monitor = watched.map(|watched| &watched.monitor);
-    let (watch, (alive, ended), start) =
-        (&Watch { is_writing: Mutex::new(false) }, mpsc::channel::<()>(), limits.start);
+    let (watch, (alive, ended), start) = (&Watch::default(), mpsc::channel::<()>(), limits.start);
     std::thread::scope(|scope| {
         scope.spawn(move || {
             let (mut memory, mut most, mut line) = (None, limits.max_memory, None);
             while ended.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                let is_writing = watch.is_writing.lock().expect("the job does not panic with it");
+                let outputs = watch.outputs.lock().expect("the job does not panic with it");
                 let memory = memory.get_or_insert_with(Memory::new);
                 let timeout = limits.timeout.filter(|&timeout| start.elapsed() > timeout);
                 let breach = timeout
                     .map(|timeout| format!("stopped at the `--timeout` of {} s", timeout.as_secs_f64()))
                     .or_else(|| memory_breach(memory.as_mut()?, &mut most))
                     .or_else(|| watched?.is_interrupted.load(Relaxed).then(|| "interrupted".to_owned()));
-                if let Some(cause) = breach.filter(|_| !*is_writing) {
+                if let Some(cause) = breach {
+                    outputs.iter().for_each(|outputs| outputs.abandon());
                     line.iter().for_each(ProgressBar::finish_and_clear);
                     watched.inspect(|watched| watched.tell_costs(start));
-                    super::tell(monitor.map_or_else(|| Error::new(&cause), |monitor| monitor.blame(&cause)));
+                    super::tell(match monitor {
+                        _ if outputs.is_some() => {
+                            Error::new(format_args!("{cause} while writing, so no file was written"))
+                        }
+                        Some(monitor) => monitor.blame(&cause),
+                        None => Error::new(&cause),
+                    });
                     std::process::exit(1);
                 }
                 if start.elapsed() > PATIENCE {
                     line.get_or_insert_with(spinner).set_message(match monitor.and_then(Monitor::relation) {
                         Some(relation) => format!("computing {relation}"),
-                        None => if *is_writing { "writing" } else { "reading" }.to_owned(),
+                        None => if outputs.is_some() { "writing" } else { "reading" }.to_owned(),
                     });
                 }
             }

@@ -121,7 +121,7 @@ impl<'a> Code<'a> {
         code
     }
 
-    /// Fills the blocks' [`Sets`], which only the listing shows.
+    /// Fills the blocks' [`Sets`] and the statements' sources, which only the listing shows.
     pub fn with_sets(mut self) -> Self {
         let mut fill = |relation, set: &dyn Fn(&mut Sets) -> &mut Vec<usize>| {
             self.each(relation, |function, [block, member], [_, _]| {
@@ -140,6 +140,9 @@ impl<'a> Code<'a> {
             fill(relation, &|sets| &mut sets.phis[style]);
         }
         fill("frontier", &|sets| &mut sets.frontier);
+        self.each("def_use", |function, [at, reader, variable], [_, _, _]| {
+            function.statements[reader].sources.push((at, variable))
+        });
         self
     }
 
@@ -287,9 +290,8 @@ impl<'a> Code<'a> {
         self.each("idom", |function, [block, parent], [_, _]| function.blocks[block].parent = Some(parent));
         self.each("def", |function, [at, variable], [_, _]| function.statements[at].defs.push(variable));
         self.each("use", |function, [at, variable], [_, _]| function.statements[at].uses.push(variable));
-        self.each("def_use", |function, [at, reader, variable], [_, _, _]| {
-            function.statements[at].readers.push(reader);
-            function.statements[reader].sources.push((at, variable));
+        self.each("def_use", |function, [at, reader], [_, _, _]| {
+            function.statements[at].readers.push(reader)
         });
         self.each("live_after", |function, [at, variable], [_, _]| {
             let live = &mut function.variables[variable].live;

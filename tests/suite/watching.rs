@@ -1,6 +1,6 @@
 //! What an evaluation tells of itself: notes on empty outputs, profiles and traces.
 
-use crate::common::{Folder, assert_contains};
+use crate::common::{Folder, assert_contains, contents};
 
 const PATHS: &str = ".decl edge, path(a: number, b: number)
 edge(1, 2). edge(2, 3). edge(3, 4).
@@ -96,4 +96,14 @@ fn a_trace_has_the_paths_of_one_more_edge_in_each_round() {
     assert_eq!(changes("path"), ["+2 +3 +4", "+3 +4", "+4", ""]);
     assert_eq!(changes("far"), ["+1 +2", "−2", "−1", ""]);
     assert_contains(&folder.refusal("run big.dl --trace"), "past the limit of --trace");
+}
+
+/// The 900 million rows are a few bits each in memory, and gigabytes in a file.
+#[test]
+fn a_timeout_also_stops_the_writing_and_keeps_the_old_file() {
+    let rules = ".decl n(x: number) n(x) :- x = range(0, 30000).
+        .decl pair(a: number, b: number) .output pair pair(a, b) :- n(a), n(b).";
+    let folder = Folder::with(&[("p.dl", rules), ("out/pair.csv", "old")]);
+    assert_contains(&folder.refusal("run p.dl -D out --timeout 1"), "stopped at the `--timeout` of 1 s");
+    assert_eq!(Vec::from_iter(contents(&folder.path("out"))), [("pair.csv".to_owned(), b"old".to_vec())]);
 }

@@ -433,7 +433,11 @@ ascent::ascent! {
     relation heap_stores(Symbol, Symbol);
     relation heap_holding(Symbol, Symbol, Symbol, Symbol);
     relation heap_unset_slot(Symbol, Symbol);
-    relation heap_stored_above(Symbol, Symbol);
+    relation heap_stored_offers(Symbol, Symbol);
+    relation heap_stored_asks(Symbol, Symbol);
+    relation heap_stored_least_depth(i32, Symbol);
+    relation heap_stored_sought(Symbol, Symbol);
+    relation heap_stored_found(Symbol, Symbol);
     relation heap_crossing(Symbol, Symbol, Symbol);
     relation heap_view(Symbol, Symbol, Symbol);
     relation heap_key(Symbol, Symbol);
@@ -528,6 +532,7 @@ ascent::ascent! {
     relation from_entry_unavoidable(Symbol, Symbol);
     relation from_entry_depth(i32, Symbol);
     relation idom(Symbol, Symbol);
+    relation dominator_depth(i32, Symbol);
     relation related(Symbol, Symbol, Symbol, Symbol);
     relation marked(Symbol, Symbol, Symbol);
     relation coarse_statement(Symbol);
@@ -575,6 +580,7 @@ ascent::ascent! {
     relation heap_task_solutions_(Symbol, Symbol, Symbol, Symbol, Symbol);
     relation heap_unset_slot_solutions(Symbol, Symbol, i32, Symbol, i32);
     relation heap_unset_slot_asks(Symbol, Symbol, i32);
+    relation heap_stored_least_depth_solutions(Symbol, i32);
     relation heap_numbered_solutions(Symbol, Symbol, Symbol);
     relation heap_numbered_asks(Symbol, Symbol);
     relation from_entry_next_source_solutions(Symbol, i32, i32);
@@ -2111,7 +2117,7 @@ ascent::ascent! {
         heap_fine(t, f),
         !store(t, c, _),
         statement(t, there, j, _),
-        !heap_stored_above(there, c);
+        !heap_stored_found(there, c);
 
     heap_unset_slot_solutions(c, there, j, s, i) <--
         heap_unset_slot_asks(c, there, j),
@@ -2126,18 +2132,38 @@ ascent::ascent! {
         heap_fine(t, f),
         !store(t, c, _),
         statement(t, there, j, _),
-        !heap_stored_above(there, c),
+        !heap_stored_found(there, c),
         agg found = (functors::count)() in heap_unset_slot_solutions(c, there, j, _, _),
         if found == 0;
 
-    heap_stored_above(b, c) <--
+    heap_stored_offers(b, c) <-- heap_stored_asks(b, c), store(s, c, _), statement(s, b, _, _);
+
+    heap_stored_asks(b, c) <--
         slot(p, f, _, *TEXT_ANY),
         constant_address(c, p, _),
-        store(s, c, _),
-        heap_fine(s, f),
-        statement(s, a, _, _),
-        idom(b, a);
-    heap_stored_above(b, c) <-- heap_stored_above(a, c), idom(b, a);
+        operand(t, _, c),
+        heap_fine(t, f),
+        statement(t, b, _, _);
+
+    heap_stored_least_depth_solutions(x, k) <-- heap_stored_offers(b, x), dominator_depth(k, b);
+
+    heap_stored_least_depth(n, x) <--
+        heap_stored_asks(_, x),
+        agg n = (functors::min)(each) in heap_stored_least_depth_solutions(x, each);
+
+    heap_stored_sought(b, x) <--
+        heap_stored_asks(b, x),
+        dominator_depth(k, b),
+        heap_stored_least_depth(n, x),
+        if *n < *k;
+    heap_stored_sought(p, x) <--
+        heap_stored_sought(b, x),
+        idom(b, p),
+        dominator_depth(k, p),
+        !heap_stored_least_depth(k, x);
+
+    heap_stored_found(b, x) <-- heap_stored_sought(b, x), idom(b, p), heap_stored_offers(p, x);
+    heap_stored_found(b, x) <-- heap_stored_found(p, x), heap_stored_sought(b, x), idom(b, p);
 
     heap_crossing(b, c, value) <--
         function(f, _),
@@ -3332,6 +3358,12 @@ ascent::ascent! {
         from_entry_depth(value, p),
         from_entry_unavoidable(p, b);
     idom(b, p) <-- from_entry_climbed_to(b, p);
+
+    dominator_depth(1, b) <-- entry(_, b);
+    dominator_depth(value, b) <--
+        dominator_depth(n, p),
+        idom(b, p),
+        let value = i32::wrapping_add(*n, 1);
 
     related(s, k, p, q) <--
         reported(s, p),

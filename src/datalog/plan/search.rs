@@ -15,6 +15,9 @@ use crate::datalog::value::Kind;
 /// Over relations of fewer tuples, a wide search would take longer than a poor plan.
 const SMALL: usize = crate::datalog::team::threshold(2000, 20);
 
+/// A relation of one column is one set, but what is new in it comes in pieces, and a scan is paid for each.
+const PIECES: f64 = 64.0;
+
 pub struct Goal<'p> {
     pub literals: Vec<&'p Literal>,
     /// The variables that have values at the start. Its length is the rule's number of variables.
@@ -434,7 +437,11 @@ impl<'g, 'p> Search<'g, 'p> {
                 next.bound.insert(variable.index());
             }
             (SetUse::Open, Some(variable), open) => {
-                *open = Some(Open { variable, size: layout.set_size, chunks: layout.set_chunks });
+                let pieces =
+                    if self.goal.delta == Some(position) && atom.terms.len() == 1 { PIECES } else { 1.0 };
+                matches *= pieces;
+                let [size, chunks] = [layout.set_size, layout.set_chunks].map(|all| (all / pieces).max(1.0));
+                *open = Some(Open { variable, size, chunks });
             }
             (SetUse::Intersect, _, Some(open)) if negated => {
                 next.cost += runs * matches * (1.0 + CHUNK_COST * open.chunks)
