@@ -56,6 +56,7 @@ pub const SUPPORT: &[RuleFile] = rule_files![
     "flow",
     "dataflow",
     "dominator-tree",
+    "dominator-search",
     "ssa",
     "expressions",
     "pointers",

@@ -3,7 +3,8 @@
 use fixedbitset::FixedBitSet;
 
 use super::Planner;
-use super::search::{self, Action, Goal, Move, Shift, State};
+use super::search::{self, Goal};
+use super::state::{Action, Move, Shift, State, only_at};
 use super::step::{
     Aggregation, End, FaultSite, Lookup, Pattern, Plan, Register, Rows, SetUse, Source, Step, Way,
 };
@@ -99,7 +100,7 @@ impl<'p> Builder<'p, '_> {
                 (*rows, is_shared) = (Rows::Shared, true);
             }
         }
-        let state = &state.unparked(|variable| matches!(ending, Ending::Emit(head, set_column) if search::only_at(head, variable, set_column)));
+        let state = &state.unparked(|variable| matches!(ending, Ending::Emit(head, set_column) if only_at(head, variable, set_column)));
         self.shift(&state.shifts, &mut steps);
         let open = state.open_variable();
         let stays_open = match ending {

@@ -10,6 +10,7 @@ mod estimate;
 mod flow;
 mod layout;
 mod search;
+mod state;
 mod step;
 
 pub use flow::Flow;
@@ -23,7 +24,8 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use self::search::{Goal, State};
+use self::search::Goal;
+use self::state::State;
 use super::grounding;
 use super::program::{Literal, RelationId, Rule, VariableId};
 use super::store::Relation;

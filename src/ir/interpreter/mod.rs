@@ -4,6 +4,7 @@
 mod arithmetic;
 mod library;
 mod memory;
+mod step;
 
 use std::rc::Rc;
 
@@ -12,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 use self::memory::Memory;
 pub use self::memory::Site;
+pub use self::step::Step;
 use super::{
     Access, BlockId, Constant, ConstantValue, Function, Name, Object, Op, Operand, Program, SlotId,
     Statement, Type, VariableId,
@@ -81,44 +83,6 @@ impl Frame<'_> {
         } else {
             value
         };
-    }
-}
-
-/// A statement that has just run.
-pub struct Step<'a> {
-    /// Its place among all statements, in the order of the program.
-    pub statement: usize,
-    /// The place of the function's first variable among all variables.
-    first_variable: usize,
-    results: &'a [VariableId],
-    frame: &'a Frame<'a>,
-    memory: &'a Memory,
-}
-
-impl Step<'_> {
-    /// The number or address that it has assigned.
-    pub fn result(&self) -> Option<i128> {
-        self.frame.variables[*self.results.first()?].scalar().ok()
-    }
-
-    /// What a variable of this function holds. It is named by its place among all variables of the program.
-    pub fn variable(&self, position: usize) -> Option<i128> {
-        self.frame.variables.raw.get(position.checked_sub(self.first_variable)?)?.scalar().ok()
-    }
-
-    /// The number of the object that an address points into, unless that is gone, and what made it.
-    pub fn object(&self, address: i128) -> Option<(usize, &Site)> {
-        self.memory.object(address)
-    }
-
-    /// The numbers of all objects that there are now, in rising order.
-    pub fn objects(&self) -> impl Iterator<Item = usize> {
-        self.memory.objects()
-    }
-
-    /// The addresses that an object holds.
-    pub fn pointers_in(&self, object: usize) -> Vec<i128> {
-        self.memory.pointers_in(object)
     }
 }
 
