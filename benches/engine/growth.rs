@@ -13,8 +13,19 @@ pub enum Form {
     Nesting,
 }
 
-pub const FORMS: [(Form, usize); 4] =
-    [(Form::Functions, 2000), (Form::Blocks, 2000), (Form::Switch, 1000), (Form::Nesting, 25)];
+/// Each with the size that is then taken ten times. The second row of blocks is too large for start-up to hide a square.
+pub const FORMS: [(Form, usize); 5] = [
+    (Form::Functions, 2000),
+    (Form::Blocks, 2000),
+    (Form::Blocks, 20_000),
+    (Form::Switch, 1000),
+    (Form::Nesting, 25),
+];
+
+/// A method of Java has room for 65,535 bytes.
+pub fn fits_java(form: Form, size: usize) -> bool {
+    !matches!(form, Form::Blocks) || size <= 20_000
+}
 
 fn each(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).map(line).join("\n")
@@ -26,7 +37,6 @@ fn bodies(form: Form, size: usize, callee: impl Fn(usize) -> String) -> Vec<Stri
         Form::Functions => (0..size)
             .map(|n| format!("if (x > 1) x = {}(x - 1); return x;", callee(n.saturating_sub(1))))
             .collect(),
-        // A method of Java has room for 65,535 bytes.
         Form::Blocks => vec![format!("int y = 1; {} return y;", "if (x == 0) return y;\n".repeat(size / 2))],
         Form::Switch => vec![format!(
             "switch (x) {{ {} }} return x;",

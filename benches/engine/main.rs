@@ -259,15 +259,17 @@ fn growth() {
                 .into_iter()
                 .for_each(|(end, text)| fs::write(work(&format!("{name}.{end}")), text).unwrap());
             once(&mut command(clang_name(), &format!("-O0 -S -emit-llvm -fbracket-depth=1000 {name}.c")));
-            once(&mut command("javac", &format!("-g -J-Xss64m -d {name} {name}.java")));
+            let has_java = growth::fits_java(form, 10 * usual);
+            if has_java {
+                once(&mut command("javac", &format!("-g -J-Xss64m -d {name} {name}.java")));
+            }
             [".tac", ".c", ".ll", "", ".hex"].map(|end| {
-                best(command(
-                    TACLOG,
-                    &format!("analyze {name}{end} --only live_in,def_use,idom,phi,shape -o out"),
-                ))
+                let job = format!("analyze {name}{end} --only live_in,def_use,idom,phi,shape -o out");
+                (has_java || !end.is_empty()).then(|| best(command(TACLOG, &job)))
             })
         });
-        let cell = |(small, large): (&Measure, &Measure)| {
+        let cell = |pair: (&Option<Measure>, &Option<Measure>)| {
+            let (Some(small), Some(large)) = pair else { return String::new() };
             format!(
                 "{:.2} s, {:.0}×, {:.1}×",
                 large.seconds,

@@ -266,7 +266,7 @@ impl<'p> Fixpoint<'p> {
         is_shared: bool,
         relations: &[Relation],
     ) -> Evaluated {
-        if self.replanning.is_due(self.tuples) {
+        if self.replanning.is_due(self.tuples, relations) {
             self.drop_plans(|_| true);
         }
         let (Member { versions: own, heads, .. }, context) = (&self.members[member], self.job.context);

@@ -123,7 +123,7 @@ pub fn solve<'r>(
         }
         rounds.scratch.workspace.round += 1;
         let sizes = || rounds.relations.iter().map(Relation::len);
-        let all_are_stale = replanning.is_due(sizes().sum());
+        let all_are_stale = replanning.is_due(sizes().sum(), rounds.relations);
         let outgrown = Vec::from_iter(
             (0..).zip(sizes()).filter(|&(member, size)| replanning.has_outgrown(member, size)),
         );

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::datalog::plan::{Plan, Planner};
 use crate::datalog::profile::VersionId;
 use crate::datalog::program::{Literal, Program, RelationId, Rule, RuleId};
+use crate::datalog::store::Relation;
 
 pub struct Version<'p> {
     pub id: RuleId,
@@ -66,6 +67,8 @@ impl<'p> Version<'p> {
     }
 }
 
+const GROWTH: usize = 8;
+
 /// Has plans made again whenever the stratum has grown several times over, or one of two members that they join.
 pub struct Replanning {
     due: usize,
@@ -78,22 +81,27 @@ impl Replanning {
         Replanning { due: 0, member_due: vec![0; members] }
     }
 
+    /// `tuples` are those of all the relations.
     #[inline]
-    pub fn is_due(&mut self, tuples: usize) -> bool {
-        passes(&mut self.due, tuples, 20_000)
+    pub fn is_due(&mut self, tuples: usize, relations: &[Relation]) -> bool {
+        let is_due = tuples >= self.due;
+        if is_due {
+            self.due = (tuples * GROWTH).max(20_000);
+            relations.iter().enumerate().for_each(|(member, relation)| self.note(member, relation.len()));
+        }
+        is_due
     }
 
     #[inline]
     pub fn has_outgrown(&mut self, member: usize, tuples: usize) -> bool {
-        passes(&mut self.member_due[member], tuples, 2000)
+        let has_outgrown = tuples >= self.member_due[member];
+        if has_outgrown {
+            self.note(member, tuples);
+        }
+        has_outgrown
     }
-}
 
-#[inline]
-fn passes(mark: &mut usize, tuples: usize, least: usize) -> bool {
-    let passes = tuples >= *mark;
-    if passes {
-        *mark = (tuples * 8).max(least);
+    fn note(&mut self, member: usize, tuples: usize) {
+        self.member_due[member] = (tuples * GROWTH).max(5000);
     }
-    passes
 }
