@@ -66,10 +66,10 @@ fn once(command: &mut Command) -> Measure {
     }
 }
 
-/// The fastest of five runs, or of as many as start within four seconds.
+/// The fastest of five runs, or of as many as start within twelve seconds. The first may find the memory cold.
 fn best(mut command: Command) -> Measure {
     let start = Instant::now();
-    let runs = (0..5).take_while(|_| start.elapsed().as_secs() < 4).map(|_| once(&mut command));
+    let runs = (0..5).take_while(|_| start.elapsed().as_secs() < 12).map(|_| once(&mut command));
     runs.min_by(|a, b| a.seconds.total_cmp(&b.seconds)).unwrap()
 }
 
@@ -83,7 +83,11 @@ fn clang() -> Command {
     clang
 }
 
-/// In a process of its own, since a child's peak memory starts from its parent's.
+/// A child's peak memory starts from its parent's, so whatever takes memory here gets a process of its own.
+fn itself(arguments: &str) {
+    assert!(command(env::current_exe().unwrap(), arguments).status().unwrap().success(), "{arguments}");
+}
+
 fn generate(name: &str, copies: u32) {
     if name.starts_with("liveness") && !work("sqlite").exists() {
         once(&mut clang());
@@ -131,11 +135,10 @@ fn build_peers(names: &[&str]) {
 }
 
 fn workload(name: &str, with_ten: bool) {
-    let own = |arguments: &str| command(env::current_exe().unwrap(), arguments);
     let taclog = |copies: u32, options: &str| {
         best(command(TACLOG, &format!("run {name}.dl -F {name}-{copies} {options}")))
     };
-    once(&mut own(&format!("generate {name} 1")));
+    itself(&format!("generate {name} 1"));
     let ours = taclog(1, "");
     let ratio = |peer: Measure| {
         assert_eq!(peer.printed, ours.printed, "{name}");
@@ -143,13 +146,13 @@ fn workload(name: &str, with_ten: bool) {
     };
     let by_hand = ["liveness", "reachability"]
         .contains(&name)
-        .then(|| ratio(best(own(&format!("solve {name} {name}-1")))));
+        .then(|| ratio(best(command(env::current_exe().unwrap(), &format!("solve {name} {name}-1")))));
     let peer = |target| {
         ratio(best(command(work(&format!("peers/target/release/{name}-{target}")), &format!("-F {name}-1"))))
     };
     let others = [ratio(taclog(1, "-j1")), by_hand.unwrap_or_default(), peer("ascent"), peer("ascent-par")];
     let ten = with_ten.then(|| {
-        once(&mut own(&format!("generate {name} 10")));
+        itself(&format!("generate {name} 10"));
         let ten = taclog(10, "");
         fs::remove_dir_all(work(&format!("{name}-10"))).unwrap();
         format!("{:.1}×, {:.1}×", ten.seconds / ours.seconds, ten.mib / ours.mib)
@@ -244,20 +247,23 @@ fn contracts() {
     );
 }
 
+fn write_programs(form: growth::Form, size: usize) {
+    for (end, text) in [
+        ("tac", growth::tac(form, size)),
+        ("c", growth::c(form, size)),
+        ("java", growth::java(form, size)),
+        ("hex", growth::evm(form, size)),
+    ] {
+        fs::write(work(&format!("{form:?}{size}.{end}")), text).unwrap();
+    }
+}
+
 fn growth() {
     println!("\n| Ten times as much | TAC | C | LLVM | Java | EVM |\n|---|---|---|---|---|---|");
-    for (form, usual) in growth::FORMS {
+    for (row, (form, usual)) in growth::FORMS.into_iter().enumerate() {
         let measures = [usual, 10 * usual].map(|size| {
             let name = format!("{form:?}{size}");
-            let texts = [
-                ("tac", growth::tac(form, size)),
-                ("c", growth::c(form, size)),
-                ("java", growth::java(form, size)),
-                ("hex", growth::evm(form, size)),
-            ];
-            texts
-                .into_iter()
-                .for_each(|(end, text)| fs::write(work(&format!("{name}.{end}")), text).unwrap());
+            itself(&format!("write {row} {size}"));
             once(&mut command(clang_name(), &format!("-O0 -S -emit-llvm -fbracket-depth=1000 {name}.c")));
             let has_java = growth::fits_java(form, 10 * usual);
             if has_java {
@@ -290,6 +296,10 @@ fn main() {
     let arguments = Vec::from_iter(arguments.iter().map(String::as_str));
     match arguments[..] {
         ["generate", name, copies] => return generate(name, copies.parse().unwrap()),
+        ["write", row, size] => {
+            return write_programs(growth::FORMS[row.parse::<usize>().unwrap()].0, size.parse().unwrap());
+        }
+        ["job", name] => return JOBS.iter().filter(|(own, _)| *own == name).for_each(|(_, run)| run()),
         ["solve", "liveness", folder] => return by_hand::liveness(folder.as_ref()),
         ["solve", "reachability", folder] => return by_hand::reachability(folder.as_ref()),
         _ => {}
@@ -314,5 +324,7 @@ fn main() {
         );
         chosen.iter().for_each(|name| workload(name, arguments.contains(&"--ten")));
     }
-    JOBS.iter().filter(|(name, _)| named.is_empty() || named.contains(name)).for_each(|(_, run)| run());
+    JOBS.iter()
+        .filter(|(name, _)| named.is_empty() || named.contains(name))
+        .for_each(|(name, _)| itself(&format!("job {name}")));
 }
