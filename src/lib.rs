@@ -14,8 +14,10 @@ pub mod frontend;
 pub mod ir;
 mod memory;
 mod report;
+mod signals;
+mod tools;
 
 pub use cli::main;
 pub use diagnostic::{Error, Result, Source};
-use files::Outputs;
+use files::{Outputs, Project};
 use memory::Memory;

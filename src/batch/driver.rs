@@ -1,9 +1,10 @@
 //! Goes through a corpus: reuses each result that is current, and has a worker make the others.
 
 use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -11,14 +12,15 @@ use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
 use super::corpus::{Corpus, Input};
-use super::headers;
 use super::plan::{Plan, Settings};
 use super::process::Process;
 use super::record::{Limits, Record, Status};
 use super::state::{self, Entry, State, failed};
-use super::worker::{Reply, Request};
-use super::{Job, Run, Shard, Stop, Tally, digest, digest_of_file};
+use super::worker::{Reply, Request, Task};
+use super::{Job, Run, Shard, Stop, Tally, digest, digest_of_file, tell};
 use crate::diagnostic::{Error, Result};
+use crate::files::replaces_input;
+use crate::frontend::Inputs;
 use crate::memory::Memory;
 
 /// A worker that has needed more is replaced, so that what it holds on to counts against no other input.
@@ -35,7 +37,8 @@ struct Driver<'a> {
     id: u64,
     sees_names: bool,
     reading: &'a crate::frontend::Options,
-    headers: headers::Digests,
+    /// The files that the merge will replace.
+    outputs: Vec<PathBuf>,
     stop: Stop,
     bar: ProgressBar,
     shared: Mutex<Shared>,
@@ -53,10 +56,6 @@ struct Shared {
     statuses: BTreeMap<Status, usize>,
     logged: Instant,
     failure: Option<Error>,
-}
-
-fn tell(message: impl std::fmt::Display) {
-    _ = writeln!(io::stderr(), "{message}");
 }
 
 impl Job {
@@ -77,7 +76,7 @@ impl Job {
         let spared = self.analyzer.input_files().into_iter().chain(run.lists.iter().cloned());
         let spared = spared.filter_map(|path| Some(path.canonicalize().ok()?.to_str()?.to_owned())).collect();
         let plan = Plan { settings: self.settings()?, corpus: names, shards: shard.count, tables, spared };
-        super::merge::check_targets(&run.output, &plan)?;
+        super::merge::existing_targets(&run.output, &plan)?;
         state.set_plan(&plan)?;
         Ok((plan, corpus, count))
     }
@@ -111,7 +110,7 @@ impl Job {
             id: fastrand::u64(1..1 << 53),
             sees_names: self.sees_names(),
             reading: &self.reading,
-            headers: Default::default(),
+            outputs: super::merge::existing_targets(&run.output, &plan)?,
             stop: Stop::on_signals(),
             bar: ProgressBar::new(count as u64).with_style(style),
             shared: Mutex::new(Shared {
@@ -191,62 +190,52 @@ impl Driver<'_> {
 
     fn treat(&self, input: &Input, process: &mut Option<Process>, scratch: &Path) -> Result<()> {
         let stamp = || fs::metadata(&input.path).ok().map(|about| (about.len(), about.modified().ok()));
-        let (before, read) = (stamp(), content_of(&input.path));
-        let (content, Settings { rules, options, taclog }) =
-            (read.clone().unwrap_or_else(|cause| digest([cause])), self.settings);
-        let kind = input.path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let key = digest::<&str>([
-            content.as_str(),
-            &kind,
-            rules,
-            options,
-            taclog,
-            if self.sees_names || headers::depends_on_place(&input.path, self.reading) {
-                input.name.as_str()
-            } else {
-                ""
-            },
-        ]);
-        let (path, entry) = (
-            self.state.result(&key),
-            Entry { name: input.name.clone(), key, content, settings: self.settings.clone() },
-        );
+        let (before, content) = (stamp(), content_of(&input.path));
+        if !self.outputs.is_empty()
+            && input.path.canonicalize().is_ok_and(|path| self.outputs.contains(&path))
+        {
+            return Err(replaces_input(&input.path));
+        }
+        // A failure to find the surroundings is the input's result, and one that is never reused.
+        let (mut surroundings, mut early_failure) = (None, None);
+        if content.is_ok() && Inputs::has_surroundings(&input.path, self.reading) {
+            let outputs = self.outputs.iter().map(OsString::from).collect();
+            match self.ask(&input.path, Task::Fingerprint { outputs }, process)? {
+                Reply::Fingerprint(digest) => surroundings = Some(digest),
+                other => early_failure = Some(other),
+            }
+        }
+        let content_digest = content.clone().unwrap_or_else(|cause| digest([cause]));
+        let entry = self.entry(input, content_digest, surroundings, early_failure.is_some());
+        let path = self.state.result(&entry.key);
+
         let is_unchanged = input.earlier.as_ref() == Some(&entry);
         let reuse = if is_unchanged { "done before" } else { "identical to another" };
         if !self.shared().under_way.insert(entry.key.clone()) {
             return self.finish(&entry, is_unchanged, reuse, None);
         }
-        let way = match (Record::open(&path), &input.earlier) {
-            (Some((record, _)), _) if record.run == self.id => reuse,
-            (Some((record, _)), _) if !self.headers.are_current(&record.headers) => {
-                "redone because a header changed"
-            }
-            (Some((record, _)), _) if record.status == Status::Ok => reuse,
-            // It may have failed in a header, or for want of one.
-            (Some((record, _)), _)
-                if record.status == Status::Error && headers::is_c(&input.path, self.reading) =>
-            {
-                "retried"
-            }
-            (Some(_), _) if self.run.retry => "retried",
-            (Some((record, _)), _) if record.has_more_room(self.limits) => "redone with a higher limit",
-            (Some(_), _) => reuse,
-            (None, Some(earlier)) if earlier.content != entry.content => "redone because the content changed",
-            (None, Some(earlier)) if earlier.settings.taclog != *taclog => "redone because taclog changed",
-            (None, Some(earlier)) if earlier.settings.rules != *rules => "redone because the rules changed",
-            (None, Some(earlier)) if earlier.settings.options != *options => {
-                "redone because the options changed"
-            }
-            (None, _) => "analyzed",
+        let way = match Record::open(&path) {
+            Some((record, _)) if record.run == self.id => reuse,
+            Some(_) if early_failure.is_some() => "retried",
+            Some((record, _)) if record.status == Status::Ok => reuse,
+            Some(_) if self.run.retry => "retried",
+            Some((record, _)) if record.has_more_room(self.limits) => "redone with a higher limit",
+            Some(_) => reuse,
+            None => input.earlier.as_ref().map_or("analyzed", |earlier| why_redone(earlier, &entry)),
         };
         let mut status = None;
         if way != reuse {
             if way.starts_with("redone") && !self.shared().ways.contains_key(way) {
                 self.bar.suspend(|| tell(format_args!("{:?} is {way}", input.name)));
             }
-            let reply = match read {
-                Ok(_) => self.analyze(&input.path, &path, scratch, process)?,
-                Err(cause) => Reply::Failed(Record {
+            let reply = match (content, early_failure) {
+                (_, Some(reply)) => reply,
+                (Ok(_), None) => {
+                    let task =
+                        Task::Analyze { result: path.clone().into(), scratch: scratch.into(), run: self.id };
+                    self.ask(&input.path, task, process)?
+                }
+                (Err(cause), None) => Reply::Failed(Record {
                     place: Some(String::new()),
                     ..Record::failure(Status::Error, cause)
                 }),
@@ -257,7 +246,9 @@ impl Driver<'_> {
                     Ok(Record { limits: self.limits, run: self.id, ..record })
                 })?,
                 Reply::Fatal(cause) => return Err(Error::new(cause)),
-                Reply::Ready(_) => return Err(Error::new("a worker answered out of turn")),
+                Reply::Ready(_) | Reply::Fingerprint(_) => {
+                    return Err(Error::new("a worker answered out of turn"));
+                }
             };
             if stamp() != before {
                 fs::remove_file(&path).map_err(failed(&path))?;
@@ -269,27 +260,41 @@ impl Driver<'_> {
         self.finish(&entry, is_unchanged, way, status)
     }
 
-    fn analyze(
-        &self,
-        input: &Path,
-        result: &Path,
-        scratch: &Path,
-        slot: &mut Option<Process>,
-    ) -> Result<Reply> {
-        let request = Request {
-            input: input.into(),
-            result: result.into(),
-            scratch: scratch.into(),
-            limits: self.limits,
-            run: self.id,
-        };
+    /// Its key is a digest of all that the result depends on. Copies of a file share it, unless the name matters.
+    fn entry(&self, input: &Input, content: String, surroundings: Option<String>, has_failed: bool) -> Entry {
+        let kind = input.path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        // What is read from these is named after them, or found beside them.
+        let is_container = ["json", "jar", "war", "jmod"].contains(&kind.as_str());
+        // Whether a link may be followed depends on where it is.
+        let name_matters = self.sees_names || is_container || has_failed || input.path.is_symlink();
+        let name = if name_matters { input.name.as_str() } else { "" };
+        let Settings { rules, options, taclog } = self.settings;
+        let key = digest::<&str>([
+            &*content,
+            surroundings.as_deref().unwrap_or(""),
+            &kind,
+            rules,
+            options,
+            taclog,
+            name,
+        ]);
+        Entry { name: input.name.clone(), key, content, surroundings, settings: self.settings.clone() }
+    }
+
+    fn ask(&self, input: &Path, task: Task, slot: &mut Option<Process>) -> Result<Reply> {
+        let request = Request { input: input.into(), limits: self.limits, task };
         loop {
             let alive = slot.take().and_then(|mut process| process.is_alive().then_some(process));
             let mut process = alive
                 .map_or_else(|| Process::start(&self.run.worker_arguments, self.settings, &self.stop), Ok)?;
             let (was_fresh, reply) =
                 (std::mem::take(&mut process.is_fresh), process.ask(&request, &self.stop)?);
-            let (Reply::Saved(record) | Reply::Failed(record)) = &reply else { return Ok(reply) };
+            let (Reply::Saved(record) | Reply::Failed(record)) = &reply else {
+                // A fingerprint leaves little behind.
+                process.is_fresh = was_fresh;
+                *slot = Some(process);
+                return Ok(reply);
+            };
             if matches!(record.status, Status::Ok | Status::Error)
                 && record.peak_bytes.is_none_or(|peak| peak < MOST_RETAINED)
             {
@@ -343,6 +348,22 @@ impl Driver<'_> {
         }
         Ok(())
     }
+}
+
+/// For an input that had another result in an earlier run.
+fn why_redone(earlier: &Entry, now: &Entry) -> &'static str {
+    let changes = [
+        (earlier.content != now.content, "redone because the content changed"),
+        (earlier.settings.taclog != now.settings.taclog, "redone because taclog changed"),
+        (earlier.settings.rules != now.settings.rules, "redone because the rules changed"),
+        (earlier.settings.options != now.settings.options, "redone because the options changed"),
+        (earlier.surroundings.is_none() && now.surroundings.is_some(), "retried"),
+        (
+            earlier.surroundings != now.surroundings,
+            "redone because a header, a source or the compiler changed",
+        ),
+    ];
+    changes.into_iter().find_map(|(has_changed, reason)| has_changed.then_some(reason)).unwrap_or("analyzed")
 }
 
 /// A digest of a file, or why it cannot be analyzed.

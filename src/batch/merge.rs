@@ -1,6 +1,6 @@
 //! Results to a summary and a CSV file for each relation, in the order of the inputs' names.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,7 @@ use super::state::{self, State};
 use super::{Shard, Stop, Tally};
 use crate::diagnostic::{Error, Result};
 use crate::facts::{Fact, inert_path};
-use crate::files::{Outputs, STAGED_PREFIX};
+use crate::files::Outputs;
 
 const SUMMARY: &str = "summary.csv";
 const SUMMARY_COLUMNS: [&str; 5] = ["input", "status", "seconds", "peak_mib", "message"];
@@ -70,15 +70,13 @@ fn spared(plan: &Plan) -> Outputs {
     Outputs::sparing(plan.spared.iter().map(Path::new))
 }
 
-/// So that a run does not find out at its end.
-pub fn check_targets(output: &Path, plan: &Plan) -> Result<()> {
-    let (outputs, mut paths) = (
-        spared(plan),
-        plan.tables.iter().filter_map(|table| table.path(output)).chain([output.join(SUMMARY)]),
-    );
-    paths.find(|path| outputs.is_input(path)).map_or(Ok(()), |path| {
-        Err(Error::in_file(&path, "this output would replace an input; write it elsewhere"))
-    })
+/// The files that a merge would replace, with links resolved. It fails if one is an input of the rules, so that a run
+/// does not find that out at its end.
+pub fn existing_targets(output: &Path, plan: &Plan) -> Result<Vec<PathBuf>> {
+    let outputs = spared(plan);
+    let paths = plan.tables.iter().filter_map(|table| table.path(output)).chain([output.join(SUMMARY)]);
+    let checked = paths.map(|path| outputs.check_is_no_input(&path).map(|()| path.canonicalize().ok()));
+    checked.flatten_ok().collect()
 }
 
 /// Readers mistake columns whose names differ only in case, so a later one gets a suffix.
@@ -126,12 +124,6 @@ pub fn write(
     is_partial: bool,
     stop: &Stop,
 ) -> Result<Tally> {
-    // A merge that was killed has left these.
-    let present = [output, &output.join("facts")].map(fs::read_dir).into_iter().flatten().flatten().flatten();
-    present
-        .filter(|file| file.file_name().to_string_lossy().starts_with(STAGED_PREFIX))
-        .for_each(|file| _ = fs::remove_file(file.path()));
-
     let (outputs, mut tally) = (spared(plan), Tally::new(plan));
     let open = |table: &Table| {
         let header = header(["input"].into_iter().chain(table.columns.iter().map(String::as_str)));
@@ -177,7 +169,10 @@ pub fn write(
         .flatten()
         .chain([&mut summary])
         .try_for_each(|target| target.write(|out| out.flush()))?;
-    outputs.commit().map(|()| tally)
+    let others = [output, &output.join("facts")].map(|folder| outputs.other_tables_in(folder));
+    outputs.commit()?;
+    others.into_iter().flatten().for_each(super::tell);
+    Ok(tally)
 }
 
 fn summary_row(name: &str, record: &Record, sizes: usize, out: &mut impl Write) -> io::Result<()> {

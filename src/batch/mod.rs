@@ -5,7 +5,6 @@
 
 mod corpus;
 mod driver;
-mod headers;
 mod merge;
 mod plan;
 mod process;
@@ -23,12 +22,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 pub use merge::merge;
+pub use slurm::Submitted;
 pub use state::is_output;
 pub use tally::Tally;
 
 use crate::analysis::Analyzer;
 use crate::diagnostic::{Error, Result};
 use crate::frontend;
+use crate::signals::{self, Defer};
 
 /// What is done to each input.
 pub struct Job {
@@ -109,17 +110,12 @@ impl fmt::Display for Shard {
 }
 
 /// Set by Ctrl-C, by a request to terminate, or by a failure that ends the run.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Stop(Arc<AtomicBool>);
 
 impl Stop {
     fn on_signals() -> Stop {
-        let stop = Stop::default();
-        for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-            // Without a handler the signal kills, which loses nothing either.
-            _ = signal_hook::flag::register(signal, stop.0.clone());
-        }
-        stop
+        Stop(signals::defer(Defer::Always))
     }
 
     fn set(&self) {
@@ -142,4 +138,10 @@ fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
 
 fn digest_of_file(path: &std::path::Path) -> std::io::Result<String> {
     Ok(blake3::Hasher::new().update_reader(std::fs::File::open(path)?)?.finalize().to_hex()[..32].to_owned())
+}
+
+/// Writes a message to standard error, if that is still there.
+fn tell(message: impl fmt::Display) {
+    use std::io::Write;
+    _ = writeln!(std::io::stderr(), "{}", crate::report::printable(&message.to_string()));
 }

@@ -42,8 +42,6 @@ pub struct Record {
     pub unmodelled: usize,
     /// The input as `location` names it.
     pub file: String,
-    #[serde(default)]
-    pub headers: super::headers::Headers,
     pub limits: Limits,
     /// Tells the run that made it from others.
     pub run: u64,

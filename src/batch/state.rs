@@ -26,6 +26,9 @@ pub struct Entry {
     pub name: String,
     pub key: String,
     pub content: String,
+    /// A digest of what else the input's program depends on, if anything does and that could be found out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub surroundings: Option<String>,
     pub settings: Settings,
 }
 

@@ -3,7 +3,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
@@ -18,6 +18,8 @@ use crate::datalog::Monitor;
 use crate::datalog::io::{Format, Listing};
 use crate::diagnostic::{Error, Result};
 use crate::facts::{self, Fact, Subject};
+use crate::files::{Project, read_log, replaces_input};
+use crate::frontend::Inputs;
 use crate::memory::Memory;
 
 /// Tells a reply from what a functor or a panic prints.
@@ -28,15 +30,27 @@ const INTERVAL: Duration = Duration::from_millis(10);
 #[derive(Serialize, Deserialize)]
 pub struct Request {
     pub input: OsString,
-    pub result: OsString,
-    pub scratch: OsString,
     pub limits: Limits,
-    pub run: u64,
+    pub task: Task,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Task {
+    /// To give a digest of the input's surroundings, such as its headers. None of them may be one of these outputs.
+    Fingerprint {
+        outputs: Vec<OsString>,
+    },
+    Analyze {
+        result: OsString,
+        scratch: OsString,
+        run: u64,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     Ready(Settings),
+    Fingerprint(String),
     Saved(Record),
     /// It is the driver's to save.
     Failed(Record),
@@ -56,6 +70,13 @@ struct Current<'j> {
     monitor: Arc<Monitor<'j>>,
 }
 
+/// An input whose fingerprint has been taken. Its analysis, if that is asked for next, goes on from here.
+struct Prepared<'j> {
+    input: OsString,
+    inputs: Inputs<'j>,
+    spent: Duration,
+}
+
 impl Job {
     /// Is a worker of [`Job::run`], over standard input and output. It ends the process.
     pub fn serve(&self) -> ! {
@@ -71,7 +92,9 @@ impl Job {
             });
             scope.spawn(|| self.watch(current));
             // A panic would else wait for the threads above.
-            let answer_all = || requests.iter().for_each(|request| reply(&self.answer(&request, current)));
+            let mut prepared = None;
+            let answer_all =
+                || requests.iter().for_each(|request| reply(&self.answer(request, &mut prepared, current)));
             _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(answer_all));
             std::process::exit(101)
         })
@@ -96,55 +119,89 @@ impl Job {
         }
     }
 
-    fn answer<'j>(&'j self, request: &Request, current: &Mutex<Option<Current<'j>>>) -> Reply {
-        let (start, monitor, path) =
-            (Instant::now(), Arc::new(Monitor::new(self.analyzer.rules())), PathBuf::from(&request.input));
-        Memory::forget_peak();
-        *current.lock().expect("nothing panics with it") =
-            Some(Current { start, limits: request.limits, monitor: monitor.clone() });
-        let focus = Focus {
-            function: self.function.as_deref(),
-            keeps_all_facts: self.with_facts,
-            ..Focus::default()
-        };
-        let (mut headers, mut warning) = Default::default();
-        let answers = Subject::read(std::slice::from_ref(&path), &self.reading).and_then(|subject| {
-            if let Some(program) = subject.program() {
-                (headers, warning) =
-                    (super::headers::Headers::of(&program.included), program.warnings.first().cloned());
-            }
-            self.analyzer.run_watched(subject, focus, &monitor)
-        });
-        // A result that is complete is not given up while it is being written.
-        *current.lock().expect("nothing panics with it") = None;
+    fn inputs(&self, path: &Path) -> Result<Inputs<'_>> {
+        let paths = [path.to_owned()];
+        Inputs::find(&paths, &self.reading, Project::new(&paths, &self.reading.source_roots).into())
+    }
 
-        let measured = |record: Record| Record {
-            headers: headers.clone(),
-            cause: warning.clone().filter(|_| record.cause.is_empty()).unwrap_or(record.cause),
+    fn answer<'j>(
+        &'j self,
+        Request { input, limits, task }: Request,
+        prepared: &mut Option<Prepared<'j>>,
+        current: &Mutex<Option<Current<'j>>>,
+    ) -> Reply {
+        let earlier =
+            prepared.take().filter(|earlier| earlier.input == input && matches!(task, Task::Analyze { .. }));
+        let start = Instant::now() - earlier.as_ref().map_or(Duration::ZERO, |earlier| earlier.spent);
+        let (path, monitor) = (Path::new(&input), Arc::new(Monitor::new(self.analyzer.rules())));
+        Memory::forget_peak();
+        read_log::start();
+        *current.lock().expect("nothing panics with it") =
+            Some(Current { start, limits, monitor: monitor.clone() });
+        // A result that is complete is not given up while it is being written.
+        let stop_watching = || *current.lock().expect("nothing panics with it") = None;
+        let measured = |record| Record {
             seconds: start.elapsed().as_secs_f64(),
             peak_bytes: Memory::peak(),
-            limits: request.limits,
-            run: request.run,
+            limits,
             ..record
         };
-        match (answers, breach(request.limits, start.elapsed().as_secs_f64(), Memory::peak())) {
-            (_, Some((status, cause))) => Reply::Failed(measured(Record::failure(status, cause))),
-            (Err(error), _) => Reply::Failed(measured(self.failure(Status::Error, &error, Some(&path)))),
-            (Ok(answers), _) => self
-                .save(&answers, request, measured)
-                .map_or_else(|error| Reply::Fatal(error.cause().into()), Reply::Saved),
+        let failed = |error| Reply::Failed(measured(self.failure(Status::Error, &error, Some(path))));
+        let inputs = earlier.map_or_else(|| self.inputs(path), |earlier| Ok(earlier.inputs));
+
+        match task {
+            Task::Fingerprint { outputs } => {
+                let found = inputs.and_then(|inputs| Ok((inputs.fingerprint()?, inputs)));
+                stop_watching();
+                if let Some(output) = outputs.iter().map(Path::new).find(|output| read_log::has(output)) {
+                    return Reply::Fatal(format!(
+                        "{}, as {} reads it",
+                        replaces_input(output).cause(),
+                        path.display()
+                    ));
+                }
+                found.map_or_else(failed, |(fingerprint, inputs)| {
+                    *prepared = Some(Prepared { input: input.clone(), inputs, spent: start.elapsed() });
+                    Reply::Fingerprint(fingerprint)
+                })
+            }
+            Task::Analyze { result, scratch, run } => {
+                let focus = Focus {
+                    function: self.function.as_deref(),
+                    keeps_all_facts: self.with_facts,
+                    ..Focus::default()
+                };
+                let answers = inputs.and_then(|inputs| inputs.read()).and_then(|program| {
+                    let warning = program.warnings.first().cloned();
+                    Ok((self.analyzer.run_watched(Subject::Program(program), focus, &monitor)?, warning))
+                });
+                stop_watching();
+                if let Some((status, cause)) = breach(limits, start.elapsed().as_secs_f64(), Memory::peak()) {
+                    return Reply::Failed(measured(Record::failure(status, cause)));
+                }
+                answers.map_or_else(failed, |(answers, warning)| {
+                    let cause = answers.warnings().into_iter().next().or(warning).unwrap_or_default();
+                    let file = facts::inert_path(&input.to_string_lossy());
+                    let saved = self.save(&answers, result.as_ref(), scratch.as_ref(), |record| {
+                        measured(Record { cause, file, run, ..record })
+                    });
+                    saved.map_or_else(|error| Reply::Fatal(error.cause().into()), Reply::Saved)
+                })
+            }
         }
     }
 
+    /// `complete` adds all but the sizes to the record.
     fn save(
         &self,
         answers: &Answers,
-        request: &Request,
-        measured: impl Fn(Record) -> Record,
+        result: &Path,
+        scratch: &Path,
+        complete: impl FnOnce(Record) -> Record,
     ) -> Result<Record> {
         let (database, format) = (&answers.database, Format { headers: false, ..Format::csv() });
         let listing = Listing::new(database);
-        Record::save(request.result.as_ref(), request.scratch.as_ref(), |out| {
+        Record::save(result, scratch, |out| {
             let mut tables = Vec::new();
             for (id, kind) in self.relations() {
                 let (before, size) = (out.bytes, database.size(id));
@@ -154,14 +211,7 @@ impl Job {
                 tables.push((size, out.bytes - before));
             }
             let unmodelled = database.size(Fact::Unmodelled.relation(database.program));
-            let cause = answers.warnings().into_iter().next().unwrap_or_default();
-            Ok(measured(Record {
-                tables,
-                unmodelled,
-                cause,
-                file: facts::inert_path(&request.input.to_string_lossy()),
-                ..Record::default()
-            }))
+            Ok(complete(Record { tables, unmodelled, ..Record::default() }))
         })
     }
 

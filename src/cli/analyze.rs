@@ -20,9 +20,12 @@ pub struct Options {
     /// How the results are printed
     #[arg(long, default_value = "text", ignore_case = true)]
     format: Format,
-    /// Exit with 1 if there is any finding
+    /// Exit with 1 if there is any finding, or code that could not be analyzed
     #[arg(long)]
     deny: bool,
+    /// Let --deny pass a program of which some code could not be analyzed
+    #[arg(long, requires = "deny")]
+    allow_unanalyzed: bool,
     #[command(flatten)]
     profiling: Profiling,
     #[command(flatten)]
@@ -44,7 +47,7 @@ enum Format {
 }
 
 pub fn run(
-    Options { inputs, output, format, deny, profiling, tracing, mut request, limits }: Options,
+    Options { inputs, output, format, deny, allow_unanalyzed, profiling, tracing, mut request, limits }: Options,
 ) -> Result<()> {
     if !tracing.trace.is_empty() && format != Format::Text {
         super::misused("--trace prints text");
@@ -63,8 +66,10 @@ pub fn run(
     let outputs =
         Outputs::sparing([inputs.files(), analyzer.input_files()].concat().iter().map(PathBuf::as_path));
     let watched = profiling.of(analyzer.rules(), analyzer.outputs());
+    let mut unanalyzed = Vec::new();
     let answers = watch(Some(&watched), limits, |watch| {
         let subject = inputs.subject()?;
+        unanalyzed.extend(subject.program().into_iter().flat_map(|program| program.unread.iter().cloned()));
         let statements = subject.program().map_or(0, |program| program.statement_count());
         let besides = if is_drawn(statements) { &report::LISTING[..] } else { &[] };
         let answers = analyzer.run_watched(
@@ -72,10 +77,12 @@ pub fn run(
             Focus { function: function.as_deref(), besides, ..Focus::default() },
             &watched.monitor,
         )?;
-        watch.writing(&outputs);
+        watch.writing();
         output.iter().try_for_each(|folder| answers.write(folder, &outputs)).map(|()| answers)
     })?;
+    let others = output.as_ref().and_then(|folder| outputs.other_tables_in(folder));
     outputs.commit()?;
+    others.into_iter().for_each(super::tell);
     rules.warn(answers.warnings());
     rules.note(watched.monitor.notes());
     let census = answers.census();
@@ -83,16 +90,27 @@ pub fn run(
         answers.traces.iter().try_for_each(|trace| report::rounds(trace, out))?;
         match () {
             _ if format == Format::Json => return report::json(&answers, out),
-            _ if format == Format::Sarif => return report::sarif(&answers, out),
+            _ if format == Format::Sarif => return report::sarif(&answers, inputs.project(), out),
             _ if output.is_some() => report::sizes(&answers, out)?,
             _ if is_drawn(census.statements) => report::textbook(&answers, out)?,
             _ => report::overview(&answers, out)?,
         }
-        report::warnings(&answers, out)?;
+        report::warnings(&answers, inputs.project(), out)?;
         writeln!(out, "{census}")
     })?;
-    let is_denied = deny && answers.findings().is_some_and(|findings| !findings.is_empty());
+    inputs.tell_of_sources_left_out();
+    let has_findings = deny && answers.findings().is_some_and(|findings| !findings.is_empty());
     // The process is about to end, which frees the memory faster.
     std::mem::forget(answers);
-    if is_denied { Err(Error::new("there are findings, and --deny is given")) } else { Ok(()) }
+    if has_findings {
+        return Err(Error::new("there are findings, and --deny is given"));
+    }
+    unanalyzed.extend(census.unanalyzed());
+    if deny && !allow_unanalyzed && !unanalyzed.is_empty() {
+        return Err(Error::new(format_args!(
+            "some code was not analyzed ({}), and --deny is given; --allow-unanalyzed lets that pass",
+            unanalyzed.join("; ")
+        )));
+    }
+    Ok(())
 }

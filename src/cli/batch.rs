@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::batch::{self, Job, Run, Shard, Tally};
+use crate::batch::{self, Job, Run, Shard, Submitted, Tally};
 use crate::{Error, Result};
 
 use super::inputs::{Reading, Words, words};
@@ -41,7 +41,7 @@ pub struct Options {
     /// Do only part I of N, counted from 1. `taclog merge` then writes the files
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// Submit N shards as a Slurm job array, and a merge after them
+    /// Submit N shards as Slurm job arrays, and a merge after them
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(Shard::MOST)))]
     slurm: Option<u32>,
     /// Options for sbatch, as in --sbatch '--partition=long --cpus-per-task=8'
@@ -102,11 +102,12 @@ pub fn run(options: Options, jobs: Option<usize>) -> Result<()> {
         return Err(Error::new("with --slurm, each shard reads --list for itself, so it must be a file"));
     }
     let options = Vec::from_iter(sbatch.into_iter().flat_map(|words| words.0));
-    let [array, merge] = job.submit(&run, shards, &own_arguments(), strict, &options)?;
+    let Submitted { arrays, merge } = job.submit(&run, shards, &own_arguments(), strict, &options)?;
     print(|out| {
         writeln!(
             out,
-            "submitted job {array} for the shards and job {merge} for the merge; their logs go to {}",
+            "submitted job {} for the shards and job {merge} for the merge; their logs go to {}",
+            arrays.join(" and "),
             run.output.join("slurm").display()
         )
     })

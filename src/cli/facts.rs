@@ -27,9 +27,12 @@ pub fn run(Options { inputs, output, format, limits }: Options) -> Result<()> {
     let outputs = Outputs::sparing(inputs.files().iter().map(PathBuf::as_path));
     let census = watch(None, limits, |watch| {
         let subject = inputs.subject()?;
-        watch.writing(&outputs);
+        watch.writing();
         facts::export(subject, format, &output, &outputs)
     })?;
+    let others = outputs.other_tables_in(&output);
     outputs.commit()?;
+    others.into_iter().for_each(super::tell);
+    inputs.tell_of_sources_left_out();
     print(|out| writeln!(out, "{census}"))
 }

@@ -1,10 +1,13 @@
 //! The options that say which program is read, and how.
 
 use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use crate::facts::Subject;
 use crate::frontend::{self, Language};
-use crate::{Result, ir};
+use crate::{Project, Result, ir};
 
 /// The files of one program.
 #[derive(clap::Args)]
@@ -14,6 +17,10 @@ pub struct Inputs {
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub reading: Reading,
+    #[arg(skip)]
+    project: OnceLock<Arc<Project>>,
+    #[arg(skip)]
+    has_told_of_sources: OnceLock<()>,
 }
 
 #[derive(clap::Args)]
@@ -24,9 +31,22 @@ pub struct Reading {
     /// Options for the C preprocessor, as in --cflags '-Iinclude -DNDEBUG'
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, value_parser = words)]
     cflags: Vec<Words>,
+    /// Leave this flag of a compile_commands.json out, where taclog would stop at it
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    ignore_flag: Vec<String>,
     /// Keep the private functions of a contract as functions, instead of copying them into their callers
     #[arg(long)]
     keep_private: bool,
+    /// Read the jars within a jar or a war too, such as the libraries of a Spring Boot application
+    #[arg(long)]
+    nested_jars: bool,
+    /// A folder whose sources may be shown, besides the current one and the repository that holds the input
+    #[arg(long, value_name = "DIR", value_parser = PathBufValueParser::new().try_map(folder))]
+    source_root: Vec<PathBuf>,
+}
+
+fn folder(path: PathBuf) -> Result<PathBuf, &'static str> {
+    if path.is_dir() { Ok(path) } else { Err("there is no such folder") }
 }
 
 #[derive(Clone)]
@@ -42,6 +62,9 @@ impl Reading {
             language: self.lang,
             keeps_private: self.keep_private,
             cflags: self.cflags.iter().flat_map(|words| words.0.clone()).collect(),
+            ignored_flags: self.ignore_flag.clone(),
+            opens_nested_jars: self.nested_jars,
+            source_roots: self.source_root.clone(),
         }
     }
 }
@@ -53,13 +76,28 @@ impl Inputs {
         within.chain(self.paths.iter().cloned()).collect()
     }
 
+    pub fn project(&self) -> &Arc<Project> {
+        self.project.get_or_init(|| Project::new(&self.paths, &self.reading.source_root).into())
+    }
+
+    /// Says it only once.
+    pub fn tell_of_sources_left_out(&self) {
+        if let Some(warning) = self.project().warning() {
+            self.has_told_of_sources.get_or_init(|| super::tell(warning));
+        }
+    }
+
     pub fn program(&self) -> Result<ir::Program> {
-        frontend::read(&self.paths, &self.reading.options()).inspect(warn)
+        frontend::Inputs::find(&self.paths, &self.reading.options(), self.project().clone())?
+            .lower()
+            .inspect(warn)
     }
 
     pub fn subject(&self) -> Result<Subject> {
-        Subject::read(&self.paths, &self.reading.options())
-            .inspect(|subject| subject.program().into_iter().for_each(warn))
+        match Subject::export_among(&self.paths) {
+            Some(export) => Ok(export),
+            None => self.program().map(Subject::Program),
+        }
     }
 }
 

@@ -29,6 +29,7 @@ use crate::{Error, Result};
 use clap::builder::styling::AnsiColor;
 use clap::builder::{PossibleValuesParser, Styles};
 use clap::{CommandFactory, Parser};
+use itertools::Itertools;
 
 /// Enough for the deepest nesting that the readers accept.
 const STACK_BYTES: usize = 64 << 20;
@@ -112,6 +113,7 @@ fn thread_count(text: &str) -> Result<usize, String> {
 /// The `taclog` command: runs on the arguments of this process, and gives its exit status.
 pub fn main() -> ExitCode {
     let Arguments { command, jobs } = Arguments::parse();
+    crate::files::read_log::start();
     // The cores of a batch go to its workers, one each.
     let count =
         if matches!(&command, Command::Batch(options) if options.worker) { 1 } else { jobs.unwrap_or(0) };
@@ -150,9 +152,10 @@ fn misused(cause: &str) -> ! {
     Arguments::command().error(clap::error::ErrorKind::ArgumentConflict, cause).exit()
 }
 
-/// Writes a message to standard error, if that is still there.
+/// Writes a message to standard error, if that is still there. What it quotes of an input cannot steer the terminal.
 fn tell(message: impl std::fmt::Display) {
-    _ = writeln!(io::stderr(), "{}", coloured(&message.to_string()));
+    let message = message.to_string().split('\n').map(crate::report::printable).join("\n");
+    _ = writeln!(io::stderr(), "{}", coloured(&message));
 }
 
 /// Colours a leading `error:` or `warning:`, where the terminal and `NO_COLOR` allow it.

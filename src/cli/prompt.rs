@@ -109,7 +109,10 @@ impl Prompt {
         let mut additions = self.additions.clone();
         match command {
             ":help" | "help" | "?" => return print(|out| writeln!(out, "{HELP}")),
-            ":why" => return self.ask(rest, false, |reply| why::Manner::default().explain(reply)),
+            ":why" => {
+                return self
+                    .ask(rest, false, |reply, project| why::Manner::default().explain(reply, project));
+            }
             ":rules" => {
                 let text = |addition: &Addition| match addition {
                     Addition::Typed(text) => text.clone(),
@@ -140,7 +143,7 @@ impl Prompt {
                         });
                     }
                 }
-                return self.ask(entry, true, |reply| super::query::table(reply, format, most_rows));
+                return self.ask(entry, true, |reply, _| super::query::table(reply, format, most_rows));
             }
         }
         self.read_rules(additions)
@@ -150,10 +153,14 @@ impl Prompt {
         &mut self,
         text: &str,
         notes_emptiness: bool,
-        write: impl FnOnce(&mut crate::analysis::Reply) -> Vec<u8>,
+        write: impl FnOnce(&mut crate::analysis::Reply, &crate::Project) -> Vec<u8>,
     ) -> Result<()> {
         let question = self.asked.prepare(&self.inquiry, &self.request, Some(["question", text]))?;
-        let written = self.asked.answer(&mut self.inquiry, &question, notes_emptiness, write)?;
+        let project = self.asked.inputs.project();
+        let written = self
+            .asked
+            .answer(&mut self.inquiry, &question, notes_emptiness, |reply| write(reply, project))?;
+        self.asked.inputs.tell_of_sources_left_out();
         print(|out| out.write_all(&written.unwrap_or_default()))
     }
 

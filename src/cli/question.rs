@@ -108,6 +108,7 @@ impl Asked {
         let question = self.prepare(&inquiry, &request, Some(["-e", text]))?;
         self.files.rules.warn(question.rules().warnings());
         let written = self.answer(&mut inquiry, &question, notes_emptiness, write)?;
+        self.inputs.tell_of_sources_left_out();
         // The process is about to end, which frees the memory faster.
         std::mem::forget(inquiry);
         super::print(|out| out.write_all(&written.unwrap_or_default()))

@@ -66,14 +66,15 @@ fn program(Options { inputs, output, files, profiling, limits }: &Options) -> Re
         let ssa = subject.program().map(|program| into_ssa(program.clone(), SsaStyle::Pruned)).transpose()?;
         let focus = Focus { besides: &report::PAGE_RELATIONS, ..Focus::default() };
         let answers = analyzer.run_watched(subject, focus, &watched.monitor)?;
-        watch.writing(&outputs);
+        watch.writing();
         let title = inputs.paths.iter().map(|path| path.display()).join(" ");
         outputs
-            .write(output, |out| report::program_page(&title, &answers, ssa.as_ref(), out))
+            .write(output, |out| report::program_page(&title, &answers, ssa.as_ref(), inputs.project(), out))
             .map(|()| answers)
     })?;
     outputs.commit()?;
     files.rules.warn(answers.warnings());
     files.rules.note(watched.monitor.notes());
+    inputs.tell_of_sources_left_out();
     Ok(answers.census().to_string())
 }

@@ -56,7 +56,7 @@ pub fn run(
         database.read_inputs_for(&wanted, &fact_dir)?;
         database.evaluate_watched(&wanted, &watched.monitor)?;
         let traces = traced.iter().map(|&relation| database.trace(relation)).collect::<Result<Vec<_>>>()?;
-        watch.writing(&outputs);
+        watch.writing();
         if prints_all { Ok(()) } else { database.write_outputs(&output_dir, &outputs) }.map(|()| traces)
     })?;
     rules.warn(database.warnings());

@@ -54,6 +54,7 @@ enum Form {
 
 pub fn run(options: Options) -> Result<()> {
     let shown = watch(None, options.limits, |_| shown(&options))?;
+    options.inputs.tell_of_sources_left_out();
     print(|out| out.write_all(&shown))
 }
 
@@ -69,8 +70,17 @@ fn shown(options: &Options) -> Result<Vec<u8>> {
         }
         (Some(Form::Ast | Form::Frames), _) if options.rewrites() => super::misused("only TAC has φs"),
         (Some(form @ (Form::Ast | Form::Frames)), _) => {
-            let show = if *form == Form::Ast { frontend::syntax_tree } else { frontend::frames };
-            return Ok(show(&inputs.paths, &inputs.reading.options(), function.as_deref())?.into());
+            let reading = inputs.reading.options();
+            let (found, function) = (
+                frontend::Inputs::find(&inputs.paths, &reading, inputs.project().clone())?,
+                function.as_deref(),
+            );
+            return Ok(if *form == Form::Ast {
+                found.syntax_tree(function)
+            } else {
+                found.frames(function)
+            }?
+            .into());
         }
         (Some(Form::Cfg), _) => {
             return Ok(options.program(true)?.cfg().to_string().into());

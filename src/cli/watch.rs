@@ -1,12 +1,13 @@
 //! Watches a job from another thread: shows on the terminal what it is doing, and ends the process if it
 //! passes a limit. The engine itself never has to look at a clock.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::datalog::{Monitor, Program, RelationId};
+use crate::signals::{self, Defer};
 use crate::{Error, Memory, Outputs, report};
 use bytesize::ByteSize;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -61,14 +62,8 @@ pub struct Watched<'p> {
 impl Profiling {
     /// The outputs get notes if they come out empty.
     pub fn of<'p>(self, rules: &'p Program, outputs: &[RelationId]) -> Watched<'p> {
-        let is_interrupted = Arc::default();
-        if self.profile.is_some() {
-            for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-                // A second signal ends the process as usual, and so does the first if there is no handler.
-                _ = signal_hook::flag::register_conditional_default(signal, Arc::clone(&is_interrupted));
-                _ = signal_hook::flag::register(signal, Arc::clone(&is_interrupted));
-            }
-        }
+        let is_interrupted =
+            if self.profile.is_some() { signals::defer(Defer::Once) } else { Arc::default() };
         let monitor = if self.profile.is_some() { Monitor::profiling(rules) } else { Monitor::new(rules) };
         Watched { monitor: monitor.noting_empty(outputs), detail: self.profile, is_interrupted }
     }
@@ -104,25 +99,25 @@ fn size(text: &str) -> Result<u64, &'static str> {
 }
 
 #[derive(Default)]
-pub struct Watch<'o> {
-    outputs: Mutex<Option<&'o Outputs>>,
+pub struct Watch {
+    is_writing: AtomicBool,
 }
 
-impl<'o> Watch<'o> {
-    /// If the job is stopped from here on, what it has written is removed.
-    pub fn writing(&self, outputs: &'o Outputs) {
-        *self.outputs.lock().expect("the watcher does not panic") = Some(outputs);
+impl Watch {
+    /// The job has its answers, and writes them from here on.
+    pub fn writing(&self) {
+        self.is_writing.store(true, Relaxed);
     }
 }
 
-pub fn watch<'o, T>(watched: Option<&Watched>, limits: Limits, job: impl FnOnce(&Watch<'o>) -> T) -> T {
+pub fn watch<T>(watched: Option<&Watched>, limits: Limits, job: impl FnOnce(&Watch) -> T) -> T {
     let monitor = watched.map(|watched| &watched.monitor);
     let (watch, (alive, ended), start) = (&Watch::default(), mpsc::channel::<()>(), limits.start);
     std::thread::scope(|scope| {
         scope.spawn(move || {
             let (mut memory, mut most, mut line) = (None, limits.max_memory, None);
             while ended.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                let outputs = watch.outputs.lock().expect("the job does not panic with it");
+                let is_writing = watch.is_writing.load(Relaxed);
                 let memory = memory.get_or_insert_with(Memory::new);
                 let timeout = limits.timeout.filter(|&timeout| start.elapsed() > timeout);
                 let breach = timeout
@@ -130,11 +125,11 @@ pub fn watch<'o, T>(watched: Option<&Watched>, limits: Limits, job: impl FnOnce(
                     .or_else(|| memory_breach(memory.as_mut()?, &mut most))
                     .or_else(|| watched?.is_interrupted.load(Relaxed).then(|| "interrupted".to_owned()));
                 if let Some(cause) = breach {
-                    outputs.iter().for_each(|outputs| outputs.abandon());
+                    Outputs::abandon_all();
                     line.iter().for_each(ProgressBar::finish_and_clear);
                     watched.inspect(|watched| watched.tell_costs(start));
                     super::tell(match monitor {
-                        _ if outputs.is_some() => {
+                        _ if is_writing => {
                             Error::new(format_args!("{cause} while writing, so no file was written"))
                         }
                         Some(monitor) => monitor.blame(&cause),
@@ -145,7 +140,7 @@ pub fn watch<'o, T>(watched: Option<&Watched>, limits: Limits, job: impl FnOnce(
                 if start.elapsed() > PATIENCE {
                     line.get_or_insert_with(spinner).set_message(match monitor.and_then(Monitor::relation) {
                         Some(relation) => format!("computing {relation}"),
-                        None => if outputs.is_some() { "writing" } else { "reading" }.to_owned(),
+                        None => if is_writing { "writing" } else { "reading" }.to_owned(),
                     });
                 }
             }

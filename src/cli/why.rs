@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use crate::analysis::Reply;
-use crate::{Result, report};
+use crate::{Project, Result, report};
 
 use super::question::Asked;
 
@@ -52,7 +52,7 @@ fn step_count(text: &str) -> Result<usize, &'static str> {
 }
 
 impl Manner {
-    pub fn explain(&self, reply: &mut Reply) -> Vec<u8> {
+    pub fn explain(&self, reply: &mut Reply, project: &Project) -> Vec<u8> {
         let steps = self.steps.unwrap_or(if self.format == Format::Json { usize::MAX } else { USUAL_STEPS });
         let (explanation, mut out) =
             (reply.explain(if self.all { usize::MAX } else { 1 }, steps), Vec::new());
@@ -64,7 +64,7 @@ impl Manner {
             );
             return out;
         }
-        _ = report::proof(reply, &explanation, &mut out);
+        _ = report::proof(reply, &explanation, project, &mut out);
         match reply.size() {
             1.. if explanation.roots.is_empty() => _ = writeln!(out, "It holds, and rests on no relation."),
             rows @ 2.. if !self.all => {
@@ -77,5 +77,5 @@ impl Manner {
 }
 
 pub fn run(Options { question, manner, asked }: Options) -> Result<()> {
-    asked.once(&question, false, |reply| manner.explain(reply))
+    asked.once(&question, false, |reply| manner.explain(reply, asked.inputs.project()))
 }

@@ -5,10 +5,12 @@ use std::fmt;
 
 use indicatif::HumanCount;
 use itertools::Itertools;
+use strum::IntoEnumIterator;
 
 use super::Fact;
 use crate::datalog::Database;
 use crate::diagnostic::counted;
+use crate::ir::Unanalyzed;
 
 /// The last line of every report.
 #[derive(Debug, serde::Serialize)]
@@ -31,6 +33,13 @@ impl Census {
         let [functions, blocks, statements] =
             [Fact::Function, Fact::Block, Fact::Statement].map(|fact| database.size(relation(fact)));
         Census { functions, blocks, statements, unmodelled }
+    }
+
+    /// Each reason for which code is missing from the facts altogether, with how often.
+    pub(crate) fn unanalyzed(&self) -> impl Iterator<Item = String> {
+        Unanalyzed::iter()
+            .map(Unanalyzed::reason)
+            .filter_map(|reason| Some(format!("{reason}: {}", self.unmodelled.get(reason)?)))
     }
 }
 

@@ -37,7 +37,7 @@ pub fn export(subject: Subject, format: ExportFormat, folder: &Path, outputs: &O
     let file =
         |fact: Fact| (fact.relation(&rules), folder.join(format!("{}.{extension}", fact.name())), &layout);
     Listing::new(&database).write_files(Fact::iter().map(file).collect(), outputs)?;
-    outputs.write(&folder.join(SCHEMA_FILE), |out| {
+    outputs.write_manifest(&folder.join(SCHEMA_FILE), |out| {
         writeln!(out, "{VERSION_MARK}{VERSION}\n\n{SCHEMA}\n// ---- Files\n")?;
         Fact::iter().map(Fact::name).try_for_each(|name| match format {
             ExportFormat::Csv => writeln!(

@@ -8,12 +8,13 @@ use strum::IntoEnumIterator;
 
 use super::export::{SCHEMA_FILE, VERSION, VERSION_MARK};
 use super::header::Layout;
-use super::{Fact, Tables};
+use super::{Fact, Tables, spreadsheet};
 use crate::datalog::io::Channel;
 use crate::datalog::value::Column;
 use crate::datalog::value::{Symbols, Value};
 use crate::datalog::{Database, Program};
 use crate::diagnostic::{Error, Problem, Result, Source};
+use crate::files::Project;
 
 /// Gives the ids of the functions, blocks, statements and variables, in the order of their files.
 pub fn read(folder: &Path, database: &mut Database, tables: &mut Tables) -> Result<Vec<Value>> {
@@ -23,9 +24,19 @@ pub fn read(folder: &Path, database: &mut Database, tables: &mut Tables) -> Resu
             format!("this folder has no class files, and no {SCHEMA_FILE} as `taclog facts` writes it");
         return Err(Error::in_file(folder, cause));
     }
-    let schema = Source::read(&schema_path)?;
+    let project = Project::new(&Vec::from_iter(folder.canonicalize()), &[]);
+    let read_own = |path: &Path| {
+        if path.exists() && !project.holds(path) {
+            return Err(Error::in_file(
+                path,
+                "this lies outside the export and its project; copy it into the export",
+            ));
+        }
+        Source::read(path)
+    };
+    let schema = read_own(&schema_path)?;
     let version = check_version(&schema.text).map_err(|problem| schema.error(problem))?;
-    let schema = Program::compile(schema)?;
+    let schema = Program::compile_confined(schema, &project)?;
 
     let mut reader = Reader { symbols: database.symbols_mut(), declared_by: Vec::new(), ids: Vec::new() };
     for fact in Fact::iter() {
@@ -40,7 +51,7 @@ pub fn read(folder: &Path, database: &mut Database, tables: &mut Tables) -> Resu
                 format_args!("there is no `.input` that names a file for `{}`", fact.name()),
             ));
         };
-        let source = Source::read(&path)?;
+        let source = read_own(&path)?;
         let columns = &rules.relations[fact.relation(rules)].columns;
         reader.file(fact, &source.text, input, columns, tables).map_err(|problem| source.error(problem))?;
     }
@@ -106,8 +117,8 @@ impl Reader<'_> {
         }
         layout.read(text, |fields| {
             for (place, (column, declarers)) in columns.iter().zip(&declarers).enumerate() {
-                let value =
-                    column.read_primitive(fields[place], self.symbols).map_err(|cause| (place, cause))?;
+                let field = spreadsheet::as_exported(fact, fields, place).map_err(|cause| (place, cause))?;
+                let value = column.read_primitive(field, self.symbols).map_err(|cause| (place, cause))?;
                 let declarer = || self.declared_by.get(value as usize).copied().flatten();
                 if !declarers.is_empty() && !declarer().is_some_and(|fact| declarers.contains(&fact)) {
                     let files = declarers.iter().map(|fact| format!("`{}`", fact.name())).join(" or ");

@@ -8,6 +8,7 @@ mod emit;
 mod export;
 mod folder;
 mod header;
+mod spreadsheet;
 
 use std::path::{Path, PathBuf};
 
@@ -165,15 +166,18 @@ pub enum Subject {
 impl Subject {
     /// One folder of facts, or files that form one program.
     pub fn read(paths: &[PathBuf], options: &frontend::Options) -> Result<Subject> {
-        match paths {
-            [only]
-                if only.is_dir()
-                    && (only.join(export::SCHEMA_FILE).exists() || !frontend::holds_classes(only)) =>
-            {
-                Ok(Subject::Folder(only.clone()))
-            }
-            _ => frontend::read(paths, options).map(Subject::Program),
+        match Subject::export_among(paths) {
+            Some(export) => Ok(export),
+            None => frontend::read(paths, options).map(Subject::Program),
         }
+    }
+
+    /// The folder of facts, if that is what the paths name.
+    pub(crate) fn export_among(paths: &[PathBuf]) -> Option<Subject> {
+        let [only] = paths else { return None };
+        let is_export =
+            only.is_dir() && (only.join(export::SCHEMA_FILE).exists() || !frontend::holds_classes(only));
+        is_export.then(|| Subject::Folder(only.clone()))
     }
 
     /// Unless it is a folder.

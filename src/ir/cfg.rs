@@ -1,5 +1,6 @@
 //! A function's control-flow graph.
 
+use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 use petgraph::Direction;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -44,6 +45,14 @@ impl Cfg {
     /// The blocks that reach an exit, in reverse postorder against the edges.
     pub fn backward_order(&self) -> Vec<BlockId> {
         reverse_postorder(Reversed(&self.0), self.0.externals(Direction::Outgoing))
+    }
+
+    /// These blocks and all that they lead to, by their numbers.
+    pub fn reachable_from(&self, starts: impl IntoIterator<Item = BlockId>) -> FixedBitSet {
+        let mut reached = FixedBitSet::with_capacity(self.0.node_count());
+        reached
+            .extend(reverse_postorder(&self.0, starts.into_iter().map(node)).into_iter().map(BlockId::index));
+        reached
     }
 
     /// In the order of the function.

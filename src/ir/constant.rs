@@ -129,13 +129,16 @@ impl Constant {
         }
     }
 
-    pub(super) fn rename_globals(&mut self, rename: &impl Fn(&mut Name)) {
+    /// Shows `change` each address in it, of an object or of a label.
+    pub(super) fn change_addresses(&mut self, change: &impl Fn(&mut ConstantValue)) {
         match &mut self.value {
-            ConstantValue::Address(Object::Global(name), _) | ConstantValue::Label(name, _) => rename(name),
+            address @ (ConstantValue::Address(..) | ConstantValue::Label(..)) => change(address),
             ConstantValue::Aggregate(parts) => {
-                parts.iter_mut().for_each(|(_, part)| part.rename_globals(rename))
+                parts.iter_mut().for_each(|(_, part)| part.change_addresses(change))
             }
-            ConstantValue::Opaque(_, parts) => parts.iter_mut().for_each(|part| part.rename_globals(rename)),
+            ConstantValue::Opaque(_, parts) => {
+                parts.iter_mut().for_each(|part| part.change_addresses(change))
+            }
             _ => {}
         }
     }

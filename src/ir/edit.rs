@@ -2,7 +2,7 @@
 
 use index_vec::{IndexVec, index_vec};
 
-use super::{Block, BlockId, Function, Op, Operand, Origin, Statement, VariableId};
+use super::{Block, BlockId, Constant, Function, Op, Operand, Origin, Statement, VariableId};
 
 impl Function {
     pub fn statements_mut(&mut self) -> impl Iterator<Item = &mut Statement> {
@@ -39,6 +39,22 @@ impl Function {
             for operand in &mut statement.operands {
                 if let Operand::Variable(id) = operand {
                     *id = numbers[*id];
+                }
+            }
+        }
+    }
+
+    /// Constants that become equal are merged.
+    pub fn change_constants(&mut self, change: impl Fn(&mut Constant)) {
+        let old = std::mem::take(&mut self.constants);
+        let new = Vec::from_iter(old.into_iter().map(|mut constant| {
+            change(&mut constant);
+            self.intern(constant)
+        }));
+        if self.constants.len() < new.len() {
+            for operand in self.statements_mut().flat_map(|statement| &mut statement.operands) {
+                if let Operand::Constant(id) = *operand {
+                    *operand = new[id.index()];
                 }
             }
         }

@@ -7,66 +7,128 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Constant, ConstantValue, Linkage, Location, Name, Object, Program};
 use crate::diagnostic::{Error, Result};
 
+/// What defines a name in one of the parts.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Definer {
+    Global(usize),
+    Function(usize),
+    Alias(usize),
+}
+
+struct Definition<'a> {
+    name: &'a Name,
+    linkage: Linkage,
+    /// A global without a value is only declared here.
+    has_value: bool,
+    location: Location,
+    definer: Definer,
+}
+
 impl Program {
-    /// A static whose name is taken gets a suffix, and a weak definition gives way to any other.
+    /// A static whose name is taken gets a suffix, a weak definition gives way to a stronger one, and each alias is
+    /// replaced by what it stands for.
     pub(crate) fn link(mut parts: Vec<Program>) -> Result<Program> {
-        if parts.len() == 1 {
+        follow_redirections(&mut parts);
+        if parts.len() == 1 && parts[0].aliases.is_empty() {
             return Ok(parts.remove(0));
         }
         let mut taken: FxHashSet<Name> = parts.iter().flat_map(Program::public_names).collect();
-        let mut whole = Program::default();
-        for mut part in parts {
+        for part in &mut parts {
+            part.flatten_aliases()?;
             part.rename_statics(&mut taken);
-            let first_file = whole.files.len();
-            part.for_each_location(|location| location.file += first_file);
-            whole.files.extend(part.files);
-            whole.classes.extend(part.classes);
-            whole.globals.extend(part.globals);
-            whole.functions.extend(part.functions);
-            whole.included.extend(part.included);
-            whole.warnings.extend(part.warnings);
         }
-        whole.drop_duplicates()?;
+        let winners = choose_definitions(&parts)?;
+        let mut whole = Program::default();
+        for (number, mut part) in parts.into_iter().enumerate() {
+            part.drop_overridden(|definer| winners.contains(&(number, definer)), &mut taken);
+            whole.append(part);
+        }
+        whole.replace_aliases();
         Ok(whole)
     }
 
-    /// For the parts of a build, which may make several programs: a second definition of a name is kept to its
-    /// own part.
+    fn append(&mut self, mut part: Program) {
+        let first_file = self.files.len();
+        part.for_each_location(|location| location.file += first_file);
+        self.files.extend(part.files);
+        self.classes.extend(part.classes);
+        self.globals.extend(part.globals);
+        self.functions.extend(part.functions);
+        self.aliases.extend(part.aliases);
+        self.included.extend(part.included);
+        self.warnings.extend(part.warnings);
+        self.unread.extend(part.unread);
+    }
+
+    /// For the parts of a build, which may make several programs: a second definition of a name is kept to its own
+    /// part. That is worth a warning unless the name is `main`, or both are the same lines compiled twice.
     pub(crate) fn set_duplicates_apart(parts: &mut [Program]) {
-        let mut defined = FxHashSet::default();
-        for Program { files, globals, functions, warnings, .. } in parts {
-            let valued = globals.iter_mut().filter(|global| global.initializer.is_some());
-            let all = valued.map(|global| (&global.name, &mut global.linkage, global.location));
-            for (name, linkage, at) in
-                all.chain(functions.iter_mut().map(|each| (&each.name, &mut each.linkage, each.location)))
+        let mut first_places = FxHashMap::default();
+        for part in parts {
+            let (mut repeated, mut warnings) = (Vec::new(), Vec::new());
+            for each in part.definitions().filter(|each| each.linkage == Linkage::Exported && each.has_value)
             {
-                if *linkage == Linkage::Exported && !defined.insert(name.clone()) {
-                    *linkage = Linkage::Static;
-                    let warning = || {
-                        format!(
-                            "warning: {}:{}: `{name}` is defined again; other files are taken to mean the first",
-                            files[at.file], at.line
-                        )
-                    };
-                    warnings.extend((name.as_str() != "main").then(warning));
+                let (name, place) = (each.name, part.place(each.location));
+                let Some(first_place) = first_places.get(name) else {
+                    first_places.insert(name.clone(), place);
+                    continue;
+                };
+                repeated.push(each.definer);
+                if name.as_str() != "main" && *first_place != place {
+                    warnings.push(format!(
+                        "warning: {place}: `{name}` is defined again; other files are taken to mean the first"
+                    ));
                 }
+            }
+            repeated.into_iter().for_each(|definer| *part.symbol_mut(definer).1 = Linkage::Static);
+            part.warnings.extend(warnings);
+        }
+    }
+
+    pub(super) fn place(&self, at: Location) -> String {
+        format!("{}:{}", self.files[at.file], at.line)
+    }
+
+    fn definitions(&self) -> impl Iterator<Item = Definition<'_>> {
+        let definition = |name, linkage, location, definer| Definition {
+            name,
+            linkage,
+            has_value: true,
+            location,
+            definer,
+        };
+        let globals = self.globals.iter().enumerate().map(move |(at, global)| Definition {
+            has_value: global.initializer.is_some(),
+            ..definition(&global.name, global.linkage, global.location, Definer::Global(at))
+        });
+        let functions = self.functions.iter().enumerate().map(move |(at, function)| {
+            definition(&function.name, function.linkage, function.location, Definer::Function(at))
+        });
+        let aliases = self.aliases.iter().enumerate().map(move |(at, alias)| {
+            definition(&alias.name, alias.linkage, alias.location, Definer::Alias(at))
+        });
+        globals.chain(functions).chain(aliases)
+    }
+
+    fn symbol_mut(&mut self, definer: Definer) -> (&mut Name, &mut Linkage) {
+        match definer {
+            Definer::Global(at) => {
+                let global = &mut self.globals[at];
+                (&mut global.name, &mut global.linkage)
+            }
+            Definer::Function(at) => {
+                let function = &mut self.functions[at];
+                (&mut function.name, &mut function.linkage)
+            }
+            Definer::Alias(at) => {
+                let alias = &mut self.aliases[at];
+                (&mut alias.name, &mut alias.linkage)
             }
         }
     }
 
-    fn definitions(&self) -> impl Iterator<Item = (&Name, Linkage, Location)> {
-        // A global without a value may be defined elsewhere.
-        let globals = self.globals.iter().map(|global| match (global.linkage, &global.initializer) {
-            (Linkage::Exported, None) => (&global.name, Linkage::Weak, global.location),
-            _ => (&global.name, global.linkage, global.location),
-        });
-        globals.chain(
-            self.functions.iter().map(|function| (&function.name, function.linkage, function.location)),
-        )
-    }
-
     fn statics(&self) -> impl Iterator<Item = &Name> {
-        self.definitions().filter(|&(_, linkage, _)| linkage == Linkage::Static).map(|(name, ..)| name)
+        self.definitions().filter(|each| each.linkage == Linkage::Static).map(|each| each.name)
     }
 
     /// What it exports, and what it expects from outside.
@@ -79,10 +141,11 @@ impl Program {
                 _ => {}
             }
         }
-        let mut names = self.definitions().map(|(name, ..)| name.clone()).collect();
+        let mut names = self.definitions().map(|each| each.name.clone()).collect();
         let initializers = self.globals.iter().flat_map(|global| &global.initializer);
         let constants = self.functions.iter().flat_map(|function| &function.constants);
-        initializers.chain(constants).for_each(|constant| mentioned(constant, &mut names));
+        let targets = self.aliases.iter().map(|alias| &alias.target);
+        initializers.chain(constants).chain(targets).for_each(|constant| mentioned(constant, &mut names));
         self.statics().for_each(|name| _ = names.remove(name));
         names
     }
@@ -90,58 +153,125 @@ impl Program {
     fn rename_statics(&mut self, taken: &mut FxHashSet<Name>) {
         let clashing: Vec<Name> =
             self.statics().filter(|&name| !taken.insert(name.clone())).cloned().collect();
-        let mut renamed = FxHashMap::default();
-        for name in clashing {
-            let free = (2..).map(|number| name.with_suffix(number)).find(|new| taken.insert(new.clone()));
-            renamed.insert(name, free.expect("numbers do not run out"));
+        self.rename(&clashing.into_iter().map(|name| (name.clone(), free_name(&name, taken))).collect());
+    }
+
+    fn rename(&mut self, renamed: &FxHashMap<Name, Name>) {
+        if renamed.is_empty() {
+            return;
         }
         let rename = |name: &mut Name| renamed.get(name).into_iter().for_each(|new| name.clone_from(new));
-        for global in &mut self.globals {
-            rename(&mut global.name);
-            global.initializer.iter_mut().for_each(|initializer| initializer.rename_globals(&rename));
-        }
+        self.globals.iter_mut().for_each(|global| rename(&mut global.name));
+        self.functions.iter_mut().for_each(|function| rename(&mut function.name));
+        self.aliases.iter_mut().for_each(|alias| rename(&mut alias.name));
+        self.change_addresses(&|value| match value {
+            ConstantValue::Address(Object::Global(name), _) | ConstantValue::Label(name, _) => rename(name),
+            _ => {}
+        });
+    }
+
+    /// Shows `change` each address of a global, a function or a label, wherever it stands.
+    pub(super) fn change_addresses(&mut self, change: &impl Fn(&mut ConstantValue)) {
+        let initializers = self.globals.iter_mut().flat_map(|global| &mut global.initializer);
+        let targets = self.aliases.iter_mut().map(|alias| &mut alias.target);
+        initializers.chain(targets).for_each(|constant| constant.change_addresses(change));
         for function in &mut self.functions {
-            rename(&mut function.name);
-            let mut constants: Vec<Constant> = function.constants.drain(..).collect();
-            constants.iter_mut().for_each(|constant| constant.rename_globals(&rename));
-            function.constants.extend(constants);
+            function.change_constants(|constant| constant.change_addresses(change));
         }
     }
 
     fn for_each_location(&mut self, mut change: impl FnMut(&mut Location)) {
         self.globals.iter_mut().for_each(|global| change(&mut global.location));
+        self.aliases.iter_mut().for_each(|alias| change(&mut alias.location));
         for function in &mut self.functions {
             change(&mut function.location);
             function.statements_mut().for_each(|each| change(&mut each.location));
         }
     }
 
-    fn drop_duplicates(&mut self) -> Result<()> {
-        let has_value =
-            |position: usize| self.globals.get(position).is_none_or(|global| global.initializer.is_some());
-        let mut winners = IndexMap::new();
-        for (position, (name, linkage, location)) in self.definitions().enumerate() {
-            let strength = (linkage != Linkage::Weak, has_value(position));
-            match winners.entry(name) {
-                Entry::Vacant(entry) => _ = entry.insert((strength, position, location)),
-                Entry::Occupied(entry) if strength.0 && entry.get().0.0 => {
-                    let place = |at: Location| format!("{}:{}", self.files[at.file], at.line);
-                    let (here, first) = (place(location), place(entry.get().2));
+    /// An alias is bound to the definition in its own part. If that is overridden, it stays under another name.
+    fn drop_overridden(&mut self, has_won: impl Fn(Definer) -> bool, taken: &mut FxHashSet<Name>) {
+        retain_by_position(&mut self.aliases, |at| has_won(Definer::Alias(at)));
+        let aliased: FxHashSet<&Name> = self.aliases.iter().filter_map(|alias| alias.aliased()).collect();
+        let is_still_needed = |each: &Definition| {
+            matches!(each.linkage, Linkage::Weak | Linkage::Common)
+                && !matches!(each.definer, Definer::Alias(_))
+                && !has_won(each.definer)
+                && aliased.contains(each.name)
+        };
+        let kept = Vec::from_iter(self.definitions().filter(is_still_needed).map(|each| each.definer));
+        let mut renamed = FxHashMap::default();
+        for &definer in &kept {
+            let (name, linkage) = self.symbol_mut(definer);
+            let new = free_name(name, taken);
+            renamed.insert(std::mem::replace(name, new.clone()), new);
+            *linkage = Linkage::Static;
+        }
+        for alias in &mut self.aliases {
+            if let ConstantValue::Address(Object::Global(name), _) = &mut alias.target.value
+                && let Some(new) = renamed.get(name)
+            {
+                name.clone_from(new);
+            }
+        }
+        let kept = FxHashSet::from_iter(kept);
+        let stays = |definer| has_won(definer) || kept.contains(&definer);
+        retain_by_position(&mut self.globals, |at| stays(Definer::Global(at)));
+        retain_by_position(&mut self.functions, |at| stays(Definer::Function(at)));
+    }
+}
+
+fn retain_by_position<T>(items: &mut Vec<T>, is_kept: impl Fn(usize) -> bool) {
+    let mut positions = 0..;
+    items.retain(|_| positions.next().is_some_and(&is_kept));
+}
+
+fn free_name(name: &Name, taken: &mut FxHashSet<Name>) -> Name {
+    let mut candidates = (2..).map(|number| name.with_suffix(number));
+    candidates.find(|new| taken.insert(new.clone())).expect("numbers do not run out")
+}
+
+/// A redirection holds where some part defines its symbol.
+fn follow_redirections(parts: &mut [Program]) {
+    let symbols: FxHashSet<&Name> = parts.iter().flat_map(|part| part.redirections.values()).collect();
+    if symbols.is_empty() {
+        return;
+    }
+    let is_wanted =
+        |each: &Definition| each.has_value && each.linkage != Linkage::Static && symbols.contains(each.name);
+    let definitions = parts.iter().flat_map(Program::definitions);
+    let defined: FxHashSet<Name> = definitions.filter(is_wanted).map(|each| each.name.clone()).collect();
+    for part in parts {
+        let mut redirections = std::mem::take(&mut part.redirections);
+        redirections.retain(|_, symbol| defined.contains(symbol));
+        part.rename(&redirections);
+    }
+}
+
+/// For each name, the number of a part and the definition in it that is strongest, or the first of those.
+fn choose_definitions(parts: &[Program]) -> Result<FxHashSet<(usize, Definer)>> {
+    let strength = |each: &Definition| each.has_value.then(|| each.linkage.strength());
+    let is_strong = |each: &Definition| strength(each) == Some(Linkage::Exported.strength());
+    let mut winners = IndexMap::<&Name, (usize, Definition)>::new();
+    for (number, part) in parts.iter().enumerate() {
+        for new in part.definitions() {
+            match winners.entry(new.name) {
+                Entry::Vacant(entry) => _ = entry.insert((number, new)),
+                Entry::Occupied(entry) if is_strong(&new) && is_strong(&entry.get().1) => {
+                    let (first_part, first) = entry.get();
                     return Err(Error::new(format_args!(
-                        "{here}: `{}` is already defined at {first}; the inputs must form one program",
-                        name.as_str()
+                        "{}: `{}` is already defined at {}; the inputs must form one program",
+                        part.place(new.location),
+                        new.name.as_str(),
+                        parts[*first_part].place(first.location)
                     )));
                 }
-                Entry::Occupied(mut entry) if strength > entry.get().0 => {
-                    _ = entry.insert((strength, position, location))
+                Entry::Occupied(mut entry) if strength(&new) > strength(&entry.get().1) => {
+                    entry.insert((number, new));
                 }
                 Entry::Occupied(_) => {}
             }
         }
-        let kept: FxHashSet<usize> = winners.into_values().map(|(_, position, _)| position).collect();
-        let mut is_kept = (0..).map(|position| kept.contains(&position));
-        self.globals.retain(|_| is_kept.next() == Some(true));
-        self.functions.retain(|_| is_kept.next() == Some(true));
-        Ok(())
     }
+    Ok(winners.into_values().map(|(number, each)| (number, each.definer)).collect())
 }

@@ -1,6 +1,7 @@
 //! Three-address code in basic blocks: what every frontend produces, whatever its language. Knows
 //! nothing of Datalog.
 
+mod alias;
 mod cfg;
 mod class;
 mod constant;
@@ -10,20 +11,23 @@ mod link;
 mod name;
 mod operator;
 mod print;
+mod second_return;
 mod ssa;
 
 use compact_str::CompactString;
 use index_vec::IndexVec;
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
+pub(crate) use alias::Alias;
 pub(crate) use cfg::Cfg;
 pub(crate) use class::{Class, Member, Modifier};
 pub(crate) use constant::{Constant, ConstantValue, Object, Type};
 pub(crate) use name::{Claims, KEYWORDS, Name, functions_called, is_name_character, quote};
 pub(crate) use operator::Operator;
 pub(crate) use print::Printer;
+pub(crate) use second_return::returns_twice_by_name;
 pub(crate) use ssa::{Renaming, Site};
 
 index_vec::define_index_type! { pub(crate) struct BlockId = u32; }
@@ -40,18 +44,70 @@ pub struct Program {
     pub(crate) classes: Vec<Class>,
     pub(crate) globals: Vec<Global>,
     pub(crate) functions: Vec<Function>,
+    /// None are left once it is linked.
+    pub(crate) aliases: Vec<Alias>,
+    /// The symbols to which system headers redirect names, as `fopen` to `fopen64`. Rules know the names, so
+    /// linking follows a redirection only to a symbol that the program defines.
+    pub(crate) redirections: FxHashMap<Name, Name>,
     /// The files that were read besides the inputs.
     pub(crate) included: Vec<std::path::PathBuf>,
     pub(crate) warnings: Vec<String>,
+    /// The code that the inputs hold or list but that was not read, in words.
+    pub(crate) unread: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Linkage {
     Exported,
-    /// Exported, but gives way to another definition.
+    /// A tentative definition. It and the next three are exported too, but give way to those listed before them.
+    Common,
     Weak,
+    /// As weak, and all definitions of the name mean the same, as C++'s one-definition rule has it.
+    Equivalent,
+    /// A body that is there to be inlined, of a function that is defined elsewhere.
+    Inline,
     /// Private to its input.
     Static,
+}
+
+impl Linkage {
+    /// Of two definitions of one name, linking keeps the stronger.
+    fn strength(self) -> u8 {
+        match self {
+            Linkage::Exported | Linkage::Static => 3,
+            Linkage::Common => 2,
+            Linkage::Weak | Linkage::Equivalent => 1,
+            Linkage::Inline => 0,
+        }
+    }
+}
+
+/// What an `unknown` statement stands for when it takes the place of code, and not of one operation.
+#[derive(Clone, Copy, strum::EnumIter)]
+pub(crate) enum Unanalyzed {
+    Function,
+    Method,
+    Class,
+    /// Its target is not known.
+    Jump,
+}
+
+impl Unanalyzed {
+    /// As `unmodelled` has it.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Unanalyzed::Function => "function that could not be lowered",
+            Unanalyzed::Method => "corrupt method",
+            Unanalyzed::Class => "corrupt class",
+            Unanalyzed::Jump => "jump",
+        }
+    }
+}
+
+impl From<Unanalyzed> for Op {
+    fn from(code: Unanalyzed) -> Op {
+        Op::Unknown(code.reason().into())
+    }
 }
 
 #[derive(Clone, Debug)]

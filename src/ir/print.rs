@@ -65,7 +65,7 @@ impl Error {
 fn linkage(linkage: Linkage) -> &'static str {
     match linkage {
         Linkage::Exported => "",
-        Linkage::Weak => "weak ",
+        Linkage::Common | Linkage::Weak | Linkage::Equivalent | Linkage::Inline => "weak ",
         Linkage::Static => "static ",
     }
 }

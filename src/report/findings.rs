@@ -6,13 +6,14 @@ use super::sources::SourceFiles;
 use super::tables::printable;
 use crate::analysis::Finding;
 use crate::diagnostic::counted;
+use crate::files::Project;
 
 /// Of a source line, in characters.
 const MOST_SHOWN: usize = 240;
 
 /// For each finding, its line of source and how many characters of that come before it, if the file can be read.
-pub(super) fn source_lines(findings: &[Finding]) -> Vec<Option<(String, usize)>> {
-    let mut files = SourceFiles::default();
+pub(super) fn source_lines(findings: &[Finding], project: &Project) -> Vec<Option<(String, usize)>> {
+    let mut files = SourceFiles::of(project);
     let shown = |finding: &Finding| {
         let line = files.line(&finding.file, finding.line)?;
         let before = line.get(..finding.column.saturating_sub(1) as usize).filter(|_| !line.is_empty())?;
@@ -21,9 +22,9 @@ pub(super) fn source_lines(findings: &[Finding]) -> Vec<Option<(String, usize)>>
     findings.iter().map(shown).collect()
 }
 
-pub fn warnings(findings: &[Finding], out: &mut dyn Write) -> io::Result<()> {
+pub fn warnings(findings: &[Finding], project: &Project, out: &mut dyn Write) -> io::Result<()> {
     for (Finding { file, line, column, check, message, stmt }, source) in
-        findings.iter().zip(source_lines(findings))
+        findings.iter().zip(source_lines(findings, project))
     {
         let place = if file.is_empty() { stmt.clone() } else { format!("{file}:{line}:{column}") };
         writeln!(

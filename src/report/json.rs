@@ -11,6 +11,7 @@ use crate::analysis::Answers;
 use crate::analysis::Finding;
 use crate::datalog::io::Listing;
 use crate::datalog::value::Kind;
+use crate::files::Project;
 
 const VERSION: u32 = 1;
 
@@ -52,7 +53,7 @@ pub fn json(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// A log of one run.
-pub fn sarif(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
+pub fn sarif(answers: &Answers, project: &Project, out: &mut dyn Write) -> io::Result<()> {
     let findings = answers.findings().unwrap_or_default();
     let checks = Vec::from_iter(findings.iter().map(|finding| &finding.check).sorted().dedup());
     let result = |(finding, source): (&Finding, Option<(String, usize)>)| {
@@ -80,7 +81,7 @@ pub fn sarif(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
     let run = json!({
         "tool": { "driver": { "name": "taclog", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
         "columnKind": "unicodeCodePoints",
-        "results": Vec::from_iter(findings.iter().zip(source_lines(&findings)).map(result)),
+        "results": Vec::from_iter(findings.iter().zip(source_lines(&findings, project)).map(result)),
         "properties": { "program": answers.census() },
     });
     writeln!(

@@ -32,6 +32,7 @@ pub use tables::{RowFormat, catalog, printable, rows, sizes};
 use self::code::Code;
 use crate::analysis::Answers;
 use crate::analysis::catalog::{DEFAULT, RuleFile};
+use crate::files::Project;
 
 /// A program of more statements is summed up, unless one function is asked for.
 pub const MOST_STATEMENTS_DRAWN: usize = 400;
@@ -45,8 +46,8 @@ fn drawn<'a>(answers: &'a Answers) -> impl Iterator<Item = &'static RuleFile> + 
 }
 
 /// The findings as a compiler's warnings, if any were asked for.
-pub fn warnings(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
-    answers.findings().map_or(Ok(()), |all| findings::warnings(&all, out))
+pub fn warnings(answers: &Answers, project: &Project, out: &mut dyn Write) -> io::Result<()> {
+    answers.findings().map_or(Ok(()), |all| findings::warnings(&all, project, out))
 }
 
 /// What a textbook would draw for each function, then the rows of the other outputs.

@@ -12,6 +12,7 @@ use crate::datalog::value::{Kind, Value};
 use crate::datalog::{Explanation, Reason, Step};
 use crate::diagnostic::counted;
 use crate::facts::Fact;
+use crate::files::Project;
 
 const DEEPEST: usize = 16;
 
@@ -30,10 +31,15 @@ struct Drawing<'a> {
 }
 
 /// Draws each root, with every statement as its line of source where it is first named.
-pub fn proof(reply: &Reply, explanation: &Explanation, out: &mut dyn Write) -> io::Result<()> {
+pub fn proof(
+    reply: &Reply,
+    explanation: &Explanation,
+    project: &Project,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let (steps, (drawn, deferred, numbers)) = (&explanation.steps[..], Default::default());
     let mut drawing =
-        Drawing { reply, steps, statements: statements(reply, steps), drawn, deferred, numbers };
+        Drawing { reply, steps, statements: statements(reply, steps, project), drawn, deferred, numbers };
     explanation.roots.iter().try_for_each(|&root| drawing.draw(root, ["", ""], 0, out))?;
     while let Some(step) = drawing.deferred.pop_front() {
         write!(out, "\n[{}] ", drawing.numbers[&step])?;
@@ -57,8 +63,8 @@ fn symbols<'a>(reply: &'a Reply, step: &'a Step) -> impl Iterator<Item = Value> 
     fields.filter(|(column, _)| column.kind == Kind::Symbol).filter_map(|(_, value)| *value)
 }
 
-fn statements(reply: &Reply, steps: &[Step]) -> FxHashMap<Value, String> {
-    let (database, mut files, mut lines) = (&reply.database, SourceFiles::default(), FxHashMap::default());
+fn statements(reply: &Reply, steps: &[Step], project: &Project) -> FxHashMap<Value, String> {
+    let (database, mut files, mut lines) = (&reply.database, SourceFiles::of(project), FxHashMap::default());
     if !reply.has_program {
         return lines;
     }

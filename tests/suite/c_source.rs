@@ -152,6 +152,9 @@ fn a_batch_follows_headers() {
     folder.write("in/a/size.h", "#define SIZE 7");
     folder.write("in/b/size.h", "#define SIZE 2");
     let (said, values) = batch();
-    assert_contains(&said, "2 done before, 1 redone because a header changed, 1 retried");
+    assert_contains(
+        &said,
+        "2 done before, 1 redone because a header, a source or the compiler changed, 1 retried",
+    );
     assert_eq!(values, "7 2 3 3");
 }

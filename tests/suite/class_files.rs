@@ -158,16 +158,12 @@ fn folders_jars_and_files_give_one_result_and_the_first_of_a_name_counts() {
     folder.write("classes/p/A.CLASS", &first);
     folder.write(
         "app.jar",
-        jar(&[
-            ("META-INF/versions/9/p/A.class", &second),
-            ("p/A.class", &first),
-            ("__MACOSX/p/._A.class", b""),
-        ]),
+        jar(&[("p/A.class", &first), ("other/p/A.class", &second), ("__MACOSX/p/._A.class", b"")]),
     );
     let (printed, said) = folder.tool("taclog", "show app.jar");
     assert_eq!(
         said,
-        "warning: app.jar!/META-INF/versions/9/p/A.class:1: an earlier class has the same name, so this one is left out\n"
+        "warning: app.jar!/other/p/A.class:1: an earlier class has the same name, so this one is left out\n"
     );
     assert_eq!(folder.taclog("show classes"), printed);
     assert_eq!(folder.taclog("analyze classes"), folder.taclog("analyze classes/p/A.CLASS"));

@@ -58,7 +58,7 @@ fn a_layer_uses_only_those_before_it() {
                 uses += 1;
             }
             let own = within.iter().next().unwrap();
-            if layer == "frontend" && depth > 0 {
+            if layer == "frontend" && FRONTENDS.iter().any(|name| own == *name) {
                 let beside =
                     [named_after(&text, "crate::frontend::"), named_after(&text, &"super::".repeat(depth))]
                         .concat();

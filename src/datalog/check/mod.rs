@@ -35,6 +35,7 @@ use super::program::{Declaration, Layer, Program, RelationId, Rule};
 use super::syntax::Reader;
 use super::syntax::ast::Item;
 use crate::diagnostic::{Diagnostic, Result, Source, Sources};
+use crate::files::Project;
 
 /// Of a relation, and the fields of a record.
 pub(super) const MAX_COLUMNS: usize = 1000;
@@ -77,7 +78,25 @@ impl Program {
         earlier: &Context,
         options: &Options,
     ) -> Result<Program> {
-        let (mut reader, mut items) = (Reader::new(options), Vec::new());
+        Program::compile_read_by(Reader::new(options), files, question, earlier, options)
+    }
+
+    /// For rules that come with an input. They include no file from outside the project, and load no library.
+    pub(crate) fn compile_confined(source: Source, project: &Project) -> Result<Program> {
+        let options = Options::default();
+        let mut reader = Reader::new(&options);
+        reader.confined_to = Some(project);
+        Program::compile_read_by(reader, [(Layer::User, source)], None, &Context::default(), &options)
+    }
+
+    fn compile_read_by(
+        mut reader: Reader,
+        files: impl IntoIterator<Item = (Layer, Source)>,
+        question: Option<Source>,
+        earlier: &Context,
+        options: &Options,
+    ) -> Result<Program> {
+        let mut items = Vec::new();
         for (layer, source) in files {
             items.extend(reader.parse(layer, source).into_iter().map(|item| (layer, item)));
         }

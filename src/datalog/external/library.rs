@@ -57,6 +57,7 @@ impl Libraries {
                     file.display()
                 ));
             };
+            crate::files::read_log::note(&path);
             // SAFETY: the user has asked for this library's code to run.
             let library = unsafe { Library::new(&path) };
             library.map(Arc::new).map_err(|cause| {

@@ -1,6 +1,5 @@
 //! Carries out a program's `.input`s.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
@@ -140,7 +139,8 @@ fn read_channel(
 fn read_plain_or_gzip(path: &Path) -> Result<Source> {
     const GZIP: &[u8] = &[0x1f, 0x8b];
     let failed = |cause| Error::in_file(path, format_args!("cannot read the file: {cause}"));
-    let (mut file, name) = (BufReader::new(File::open(path).map_err(failed)?), path.display().to_string());
+    let (mut file, name) =
+        (BufReader::new(crate::files::open(path).map_err(failed)?), path.display().to_string());
     let size = file.get_ref().metadata().map_err(failed)?.len();
     if file.fill_buf().map_err(failed)?.starts_with(GZIP) {
         Source::from_reader(&name, MultiGzDecoder::new(file), size)

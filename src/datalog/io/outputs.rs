@@ -13,7 +13,7 @@ use super::{Channel, Format, Listing};
 use crate::datalog::program::{Layer, RelationId};
 use crate::datalog::{Database, Program};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::files::Outputs;
+use crate::files::{Outputs, replaces_input};
 
 impl Program {
     /// The relations that the user's rules write or print the size of.
@@ -33,17 +33,21 @@ impl Program {
 
     /// A database can take outputs beside its inputs, but not in place of one.
     fn check_table_is_no_input(&self, output: &Channel, path: &Path, outputs: &Outputs) -> Result<()> {
-        let is_same = |input: &Channel| {
+        if !outputs.is_input(path) {
+            return Ok(());
+        }
+        let of_database = |(_, input): &(RelationId, &Channel)| {
             input.encoding == Encoding::Sqlite
-                && input.name.eq_ignore_ascii_case(&output.name)
                 && input.file.as_deref().map(Path::file_name) == Some(path.file_name())
         };
-        match self.inputs().find(|(_, input)| is_same(input)).filter(|_| outputs.is_input(path)) {
+        let tables = self.inputs().filter(of_database).collect_vec();
+        match tables.iter().find(|(_, input)| input.name.eq_ignore_ascii_case(&output.name)) {
             Some((_, input)) => {
                 let error =
                     Diagnostic::error(output.span, "this output would replace an input; write it elsewhere");
                 Err(self.sources.error(&[error.related(input.span, "which is read here")]))
             }
+            None if tables.is_empty() => Err(replaces_input(path)),
             None => Ok(()),
         }
     }

@@ -223,7 +223,7 @@ fn quoted_rows(
         let written = text[from..to].trim_start_matches(['\r', '\n']);
         let at = to - written.len()..to - written.len() + written.trim_end_matches(['\r', '\n']).len();
         // The reader takes the end of the file for a closing quote, and would swallow every later row.
-        if to == text.len() && written.matches('"').count() % 2 == 1 {
+        if to == text.len() && ends_within_quotes(written, delimiter) {
             return Err(Problem::new(at, "a quote in this row is never closed"));
         }
         if !written.trim().is_empty() {
@@ -232,6 +232,15 @@ fn quoted_rows(
         from = to;
     }
     Ok(())
+}
+
+/// Whether a line end after the row would be part of its last field. A quote within a field opens nothing.
+fn ends_within_quotes(row: &str, delimiter: u8) -> bool {
+    let with_next_row = format!("{row}\nnext");
+    let mut builder = csv::ReaderBuilder::new();
+    let reader =
+        builder.delimiter(delimiter).has_headers(false).flexible(true).from_reader(with_next_row.as_bytes());
+    reader.into_byte_records().count() < 2
 }
 
 fn miscounted(line: &str, found: usize, wanted: usize, format: &Format) -> String {

@@ -11,7 +11,7 @@ use crate::datalog::context::Context;
 use crate::datalog::program::RelationId;
 use crate::datalog::value::{Column, Kind, Value};
 use crate::diagnostic::{Error, Result};
-use crate::files::Outputs;
+use crate::files::{self, Outputs};
 
 fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
@@ -22,7 +22,9 @@ pub fn read(path: &Path, table: &str, columns: &[Column], context: &mut Context)
     let failed = |cause: rusqlite::Error| {
         Error::in_file(path, format_args!("cannot read the table `{table}`: {cause}"))
     };
+    files::read_log::note(path);
     let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(failed)?;
+    let is_souffles = is_written_by_souffle(&connection, table).map_err(failed)?;
     let mut query = connection.prepare(&format!("SELECT * FROM {}", quoted(table))).map_err(failed)?;
     if query.column_count() != columns.len().max(1) {
         let cause = format!(
@@ -39,6 +41,7 @@ pub fn read(path: &Path, table: &str, columns: &[Column], context: &mut Context)
         for (position, column) in columns.iter().enumerate() {
             let value = match row.get_ref(position).map_err(failed)? {
                 ValueRef::Text(bytes) if let Ok(text) = str::from_utf8(bytes) => column.read(text, context),
+                ValueRef::Integer(word) if is_souffles => souffle_word(word, column, context),
                 ValueRef::Integer(number) => column.read(&number.to_string(), context),
                 ValueRef::Real(float) => column.read(&float.to_string(), context),
                 _ => Err(format!("column `{}` is null, or neither text nor a number", column.name)),
@@ -51,6 +54,31 @@ pub fn read(path: &Path, table: &str, columns: &[Column], context: &mut Context)
     Ok(values)
 }
 
+/// Soufflé writes a view of the relation's name, over a table with `_` before that name and a table of symbols.
+fn is_written_by_souffle(connection: &Connection, view: &str) -> rusqlite::Result<bool> {
+    let count = "SELECT count(*) FROM sqlite_master WHERE type = 'view' AND name = ?1 COLLATE NOCASE
+        OR type = 'table' AND name COLLATE NOCASE IN ('_' || ?1, '__SymbolTable')";
+    connection.query_row(count, [view], |row| Ok(row.get::<_, i64>(0)? == 3))
+}
+
+/// Soufflé stores each value but a symbol as its own word of 32 or 64 bits, read as a signed number.
+///
+/// The database does not say which size that is. A 64-bit word that fits 32 bits would be a float below 1e-314 or a
+/// NaN, or an unsigned number past our range, so such a word is taken to have 32.
+fn souffle_word(word: i64, column: &Column, context: &mut Context) -> Result<Value, String> {
+    match (column.kind, i32::try_from(word)) {
+        (Kind::Compound(_), _) => Err(format!(
+            "Soufflé has stored only its own number for the record in column `{}`; have it write a text file",
+            column.name
+        )),
+        (Kind::Float, Ok(bits)) => column.read(&f32::from_bits(bits.cast_unsigned()).to_string(), context),
+        (Kind::Float, Err(_)) => column.read(&f64::from_bits(word.cast_unsigned()).to_string(), context),
+        (Kind::Unsigned, Ok(bits)) => Ok(bits.cast_unsigned()),
+        (Kind::Unsigned, Err(_)) => column.read(&word.cast_unsigned().to_string(), context),
+        _ => column.read(&word.to_string(), context),
+    }
+}
+
 impl Listing<'_> {
     /// Replaces these tables, in a transaction that is committed with the other outputs.
     pub fn write_tables(&self, path: &Path, tables: &[(RelationId, &str)], outputs: &Outputs) -> Result<()> {
@@ -58,6 +86,7 @@ impl Listing<'_> {
         let failed = move |cause: rusqlite::Error| {
             Error::in_file(&name, format_args!("cannot write the database: {cause}"))
         };
+        files::check_link(path)?;
         let opened = if path.exists() { path.to_owned() } else { outputs.stage(path)? };
         let connection =
             Connection::open_with_flags(opened, OpenFlags::SQLITE_OPEN_READ_WRITE).map_err(&failed)?;

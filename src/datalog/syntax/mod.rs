@@ -18,6 +18,7 @@ use self::preprocess::Preprocessor;
 use super::Options;
 use super::program::Layer;
 use crate::diagnostic::{Diagnostic, Source, Sources, Span};
+use crate::files::Project;
 
 const MAX_INCLUDE_DEPTH: usize = 200;
 const MAX_INCLUDES: usize = 20_000;
@@ -25,6 +26,8 @@ const MAX_INCLUDES: usize = 20_000;
 /// Reads the files of one program.
 pub struct Reader<'a> {
     options: &'a Options,
+    /// For someone else's rules: where the files that they include must lie.
+    pub confined_to: Option<&'a Project>,
     pub sources: Sources,
     pub diagnostics: Vec<Diagnostic>,
     /// If so, every use of what it declared would be an error too.
@@ -41,6 +44,7 @@ impl<'a> Reader<'a> {
     pub fn new(options: &'a Options) -> Self {
         Reader {
             options,
+            confined_to: None,
             sources: Sources::default(),
             diagnostics: Vec::new(),
             has_lost_declaration: false,
@@ -86,7 +90,7 @@ impl<'a> Reader<'a> {
 
     /// Appends a file's tokens, with those of the files that it includes. Gives the one at its end.
     fn read(&mut self, layer: Layer, source: Source, all: &mut Vec<Token>) -> Token {
-        let Reader { options, sources, diagnostics, preprocessor, .. } = self;
+        let Reader { options, confined_to, sources, diagnostics, preprocessor, .. } = self;
         let has_macros = preprocessor.is_some() || !options.macros.is_empty();
         let is_expanded = layer == Layer::User && (has_macros || preprocess::is_needed(&source.text));
         let id = sources.add(source);
@@ -94,7 +98,7 @@ impl<'a> Reader<'a> {
             let preprocessor = preprocessor.get_or_insert_with(|| {
                 Preprocessor::new(&options.macros, &options.include_folders, sources, diagnostics)
             });
-            let expanded = preprocessor.run(id, sources, diagnostics);
+            let expanded = preprocessor.run(id, *confined_to, sources, diagnostics);
             lexer::tokenize(&expanded.text, |at| expanded.origin(at), diagnostics)
         } else {
             lexer::tokenize(&sources.get(id).text, |at| Span::new(id, at), diagnostics)
@@ -155,10 +159,17 @@ impl<'a> Reader<'a> {
                 name.text
             ));
         };
-        let source = Source::read(&path).map_err(|error| error.cause().to_owned())?;
+        let source = read_included(&path, self.confined_to).map_err(|error| error.cause().to_owned())?;
         self.including.push(name.span);
         self.read(layer, source, all);
         self.including.pop();
         Ok(())
     }
+}
+
+fn read_included(path: &Path, confined_to: Option<&Project>) -> crate::Result<Source> {
+    if confined_to.is_some_and(|project| !project.holds(path)) {
+        return Err(crate::Error::in_file(path, "this lies outside the project, and may not be included"));
+    }
+    Source::read(path)
 }

@@ -13,6 +13,7 @@ use rucc_session::{FileSystem, SearchPath};
 
 use super::cursor::MAX_NESTING;
 use crate::diagnostic::{Diagnostic, Problem, Source, SourceId, Sources, Span};
+use crate::files::Project;
 
 /// Whether the preprocessor could change a text, given that no macro is defined.
 pub fn is_needed(text: &str) -> bool {
@@ -52,23 +53,31 @@ fn lexing() -> rucc_lex::Options {
     options
 }
 
-/// Keeps what is wrong with included files, which the preprocessor would only call missing.
-#[derive(Debug, Default)]
-struct Disk(Mutex<Vec<(Source, Problem)>>);
+struct Disk<'a> {
+    confined_to: Option<&'a Project>,
+    /// What is wrong with included files, which the preprocessor would only call missing.
+    problems: Mutex<Vec<(Source, Problem)>>,
+}
 
-impl FileSystem for Disk {
+impl std::fmt::Debug for Disk<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Disk")
+    }
+}
+
+impl FileSystem for Disk<'_> {
     fn read(&self, path: &Path) -> io::Result<SourceBytes> {
         if !path.is_file() {
             return Err(io::ErrorKind::NotFound.into());
         }
-        let (source, problem) = match Source::read(path) {
+        let (source, problem) = match super::read_included(path, self.confined_to) {
             Ok(source) => match find_hazard(&source.text) {
                 Some(problem) => (source, problem),
                 None => return Ok(SourceBytes::new(padded(&source.text))),
             },
             Err(error) => (Source::new(path.display().to_string(), ""), Problem::new(0..0, error.cause())),
         };
-        self.0.lock().expect("reading does not panic").push((source, problem));
+        self.problems.lock().expect("reading does not panic").push((source, problem));
         Ok(SourceBytes::new(""))
     }
 
@@ -129,13 +138,14 @@ impl Preprocessor {
             format!("#define {name} {value}\n")
         };
         let id = sources.add(Source::new("<command line>", definitions.map(define).collect::<String>()));
-        this.run(id, sources, diagnostics);
+        this.run(id, None, sources, diagnostics);
         this
     }
 
     pub fn run(
         &mut self,
         id: SourceId,
+        confined_to: Option<&Project>,
         sources: &mut Sources,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Expanded {
@@ -152,11 +162,11 @@ impl Preprocessor {
             return self.spell(&[], end);
         };
         self.ids.push(id);
-        let disk = Disk::default();
+        let disk = Disk { confined_to, problems: Mutex::default() };
         let mut context = Context::new(&mut self.names, &mut self.files, &disk, &self.search);
         context.lex = lexing();
         let tokens = self.inner.run(file, &mut context);
-        for (source, problem) in disk.0.into_inner().into_iter().flatten() {
+        for (source, problem) in disk.problems.into_inner().into_iter().flatten() {
             diagnostics.push(Diagnostic::error(Span::new(sources.add(source), problem.at), problem.cause));
         }
         for included in &self.files.files()[self.ids.len()..] {

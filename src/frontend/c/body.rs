@@ -6,13 +6,13 @@ use rucc_sema::{CaseId, DeclId, ExprId, LabelId};
 use rucc_types::TypeKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::globals::{self, Globals};
+use super::globals::Globals;
 use super::place::Place;
 use super::syntax::Unit;
 use super::{Lowered, Unsupported, types};
 use crate::ir::{
     Block, BlockId, Claims, Constant, ConstantValue, Function, Location, Name, Op, Operand, Origin,
-    Statement, Type, Variable, VariableId,
+    Statement, Type, Unanalyzed, Variable, VariableId,
 };
 
 /// Where `break` or `continue` goes, and how many cleanups are due there.
@@ -73,7 +73,7 @@ impl<'g, 'u> Body<'g, 'u> {
     fn new(globals: &'g mut Globals<'u>, id: DeclId, in_memory: FxHashSet<DeclId>) -> Self {
         let unit = globals.unit;
         let at = unit.origins.of(unit.span_of(id));
-        let mut function = Function::new(globals.within.function.clone(), globals::linkage(unit, id), at.0);
+        let mut function = Function::new(globals.within.function.clone(), unit.linkage(id), at.0);
         function.is_variadic = matches!(unit.kind(unit.tree[id].ty), TypeKind::Function(signature) if unit.types.signature(signature).variadic);
         let entry = function.blocks.push(Block { label: Name::new("entry"), statements: Vec::new() });
         let (locals, local_namer, shared, labels, cases, defaults, breaks, continues, cleanups) =
@@ -166,10 +166,7 @@ impl<'g, 'u> Body<'g, 'u> {
         }
         let result = self.result_type(id).map(|ty| self.temporary(ty));
         let operands = itertools::Itertools::unique(operands.into_iter());
-        self.emit(
-            self.statement(Op::Unknown("function that could not be lowered".into()), operands)
-                .defining(result),
-        );
+        self.emit(self.statement(Unanalyzed::Function.into(), operands).defining(result));
         self.emit(self.statement(Op::Return, result.map(Operand::Variable)));
         self.finish()
     }
@@ -315,6 +312,7 @@ impl<'g, 'u> Body<'g, 'u> {
         for variable in self.function.variables.iter_mut().filter(|variable| !variable.is_source) {
             variable.name = Name::new(names.next().expect("numbers do not run out"));
         }
+        self.function.add_second_returns(|_| false);
         self.function
     }
 }

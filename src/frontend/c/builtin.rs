@@ -5,7 +5,7 @@ use rucc_sema::{AsmId, ExprId, ExprKind, JumpAsk};
 use super::body::Body;
 use super::types::Class;
 use super::{Lowered, Unsupported};
-use crate::ir::{Op, Operand, Type};
+use crate::ir::{Constant, Name, Object, Op, Operand, Type};
 
 impl Body<'_, '_> {
     /// Gives the expression's value, if it has one.
@@ -36,7 +36,11 @@ impl Body<'_, '_> {
             ExprKind::Prefetch { address, .. } => return self.effect(address).map(|()| self.nothing()),
             ExprKind::Alloca { size } => return self.perform(id, Op::Alloca, &[size]),
             ExprKind::Jump { ask: JumpAsk::Save, buffer } => {
-                return self.perform(id, Op::Unknown("call that returns twice".into()), &[buffer]);
+                let callee =
+                    self.function.intern(Constant::address(Object::Global(Name::new("__builtin_setjmp"))));
+                let (buffer, ty) = (self.value(buffer)?, self.unit.lower_type(tree[id].ty));
+                self.locate(span);
+                return Ok(self.compute(Op::Call { returns_twice: true }, [callee, buffer], ty));
             }
             ExprKind::Jump { buffer, .. } => {
                 return self.intrinsic(id, "longjmp", &[buffer]).inspect(|_| self.unreachable());

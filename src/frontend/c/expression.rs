@@ -6,10 +6,7 @@ use rucc_sema::{Category, Const, Conversion, DeclFlags, ExprId, ExprKind, ExprLi
 use super::body::Body;
 use super::types::Class;
 use super::{Lowered, operation};
-use crate::ir::{BlockId, Constant, ConstantValue, Op, Operand, Operator};
-
-/// Compilers know these by name, since headers do not mark them.
-const RETURNS_TWICE: [&str; 6] = ["setjmp", "sigsetjmp", "savectx", "vfork", "getcontext", "setjmpex"];
+use crate::ir::{BlockId, Constant, ConstantValue, Op, Operand, Operator, returns_twice_by_name};
 
 impl Body<'_, '_> {
     pub fn value(&mut self, id: ExprId) -> Lowered<Operand> {
@@ -277,8 +274,7 @@ impl Body<'_, '_> {
         });
         let has = |flag| named.is_some_and(|named| unit.tree[named].flags.contains(flag));
         let name = named.and_then(|named| unit.name_of(named)).unwrap_or("");
-        let returns_twice =
-            has(DeclFlags::RETURNS_TWICE) || RETURNS_TWICE.contains(&name.trim_start_matches('_'));
+        let returns_twice = has(DeclFlags::RETURNS_TWICE) || returns_twice_by_name(name);
         let operands: Vec<Operand> = std::iter::once(&callee)
             .chain(&unit.tree[arguments])
             .map(|&each| self.value(each))

@@ -2,13 +2,16 @@
 
 use std::collections::VecDeque;
 
-use rucc_sema::{DeclFlags, DeclId, DeclKind, Definition, LabelId, StrId};
-use rucc_types::Qualifiers;
+use rucc_sema::{DeclFlags, DeclId, DeclKind, LabelId, StrId};
+use rucc_types::{Qualifiers, TypeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::body;
+use super::symbols::{Reference, Symbols};
 use super::syntax::Unit;
-use crate::ir::{Claims, Constant, ConstantValue, Global, Linkage, Name, Object, Origin, Program, Type};
+use crate::ir::{
+    Alias, Claims, Constant, ConstantValue, Function, Global, Linkage, Name, Object, Program, Type,
+};
 
 /// The function that is being lowered, as far as the initializers of its statics can see it.
 pub struct Within {
@@ -31,10 +34,11 @@ pub struct Globals<'u> {
     pub unit: &'u Unit,
     pub within: Within,
     pub program: Program,
-    /// Of those with linkage, by name.
-    declarations: FxHashMap<&'u str, DeclId>,
-    mentioned: FxHashSet<&'u str>,
-    waiting: VecDeque<DeclId>,
+    symbols: Symbols<'u>,
+    /// The symbol of each declaration with linkage that has been mentioned, and all those symbols.
+    linked: FxHashMap<DeclId, Name>,
+    mentioned: FxHashSet<Name>,
+    waiting: VecDeque<(DeclId, Name)>,
     /// Of the objects that have no linkage: statics of functions, and literals.
     unlinked: FxHashMap<DeclId, Name>,
     strings: FxHashMap<Vec<u8>, Name>,
@@ -42,13 +46,12 @@ pub struct Globals<'u> {
 }
 
 pub fn lower(unit: &Unit) -> Program {
-    let mut all = Vec::from(unit.tree.top_level());
-    all.sort_by_key(|&id| unit.tree[id].state != Definition::Declared);
     let mut globals = Globals {
         unit,
         within: Within::new(Name::new("")),
         program: Program::default(),
-        declarations: all.into_iter().filter_map(|id| Some((unit.name_of(id)?, id))).collect(),
+        symbols: Symbols::of(unit),
+        linked: FxHashMap::default(),
         mentioned: FxHashSet::default(),
         waiting: VecDeque::new(),
         unlinked: FxHashMap::default(),
@@ -59,34 +62,18 @@ pub fn lower(unit: &Unit) -> Program {
         // A header offers these to every file, which need not use them.
         let is_offered = unit.tree[id].flags.contains(DeclFlags::DECLARED_INLINE)
             && unit.origins.of(unit.span_of(id)).0.file != 0;
-        if !is_offered || linkage(unit, id) == Linkage::Exported {
+        if !is_offered || unit.linkage(id) == Linkage::Exported {
             globals.name(id);
         }
     }
-    while let Some(id) = globals.waiting.pop_front() {
-        globals.define(id);
+    while let Some((id, symbol)) = globals.waiting.pop_front() {
+        globals.define(id, symbol);
     }
     let files = &unit.origins.files;
     Program {
         files: files.iter().map(|file| file.path.display().to_string()).collect(),
         included: files.iter().filter(|file| file.is_included).map(|file| file.path.clone()).collect(),
         ..globals.program
-    }
-}
-
-pub fn linkage(unit: &Unit, id: DeclId) -> Linkage {
-    let declaration = &unit.tree[id];
-    match declaration.linkage {
-        rucc_sema::Linkage::External if declaration.state == Definition::Declared => Linkage::Exported,
-        rucc_sema::Linkage::External
-            if declaration.flags.contains(DeclFlags::WEAK)
-                || !declaration.inline.emits()
-                || declaration.state == Definition::Tentative =>
-        {
-            Linkage::Weak
-        }
-        rucc_sema::Linkage::External => Linkage::Exported,
-        _ => Linkage::Static,
     }
 }
 
@@ -98,19 +85,17 @@ impl<'u> Globals<'u> {
         else {
             return self.unlinked_name(id);
         };
-        let own = self.declarations.get(written).copied().unwrap_or(id);
-        let alias = unit.tree[own]
-            .alias
-            .filter(|_| !unit.tree.is_ifunc(own))
-            .map(|target| unit.tree[target].bytes(&unit.target));
-        let aliased = alias.and_then(|bytes| {
-            self.declarations.get_key_value(String::from_utf8_lossy(&bytes).trim_end_matches('\0'))
-        });
-        let (written, own) = aliased.map_or((written, own), |(&name, &id)| (name, id));
-        if self.mentioned.insert(written) {
-            self.waiting.push_back(own);
+        if let Some(symbol) = self.linked.get(&id) {
+            return symbol.clone();
         }
-        Name::new(rucc_sema::library_name(written).unwrap_or(written))
+        let Reference { symbol, declaration, redirection } = self.symbols.reference(written, id);
+        let symbol = Name::new(symbol);
+        if self.mentioned.insert(symbol.clone()) {
+            self.waiting.push_back((declaration, symbol.clone()));
+            self.program.redirections.extend(redirection.map(|other| (symbol.clone(), Name::new(other))));
+        }
+        self.linked.insert(id, symbol.clone());
+        symbol
     }
 
     fn unlinked_name(&mut self, id: DeclId) -> Name {
@@ -124,7 +109,7 @@ impl<'u> Globals<'u> {
         let name = self.namer.fresh(&wanted);
         self.unlinked.insert(id, name.clone());
         // At once, since its initializer may take the address of a label.
-        self.define_object(id, name.clone());
+        self.define_object(id, name.clone(), Linkage::Static);
         name
     }
 
@@ -155,55 +140,74 @@ impl<'u> Globals<'u> {
             .clone()
     }
 
-    fn define(&mut self, id: DeclId) {
-        let (unit, name) = (self.unit, self.name(id));
-        let declaration = &unit.tree[id];
-        // The C library's inline bodies only stand in for its functions.
-        let is_stand_in =
-            !declaration.inline.emits() && unit.origins.of(unit.span_of(id)).1 == Origin::System;
-        if declaration.kind != DeclKind::Function {
-            self.define_object(id, name);
-        } else if declaration.body.is_some() && !is_stand_in {
-            self.within = Within::new(name);
-            let function = body::lower(self, id);
-            if declaration.startup.asked() {
-                // The loader calls it, as through a table of addresses.
-                let (name, initializer) = (
-                    self.namer.fresh(".startup"),
-                    Some(Constant::address(Object::Global(function.name.clone()))),
-                );
-                let (linkage, ty, location) = (Linkage::Static, Type::Pointer, function.location);
-                self.program.globals.push(Global {
-                    name,
-                    linkage,
-                    ty,
-                    is_read_only: true,
-                    initializer,
-                    location,
-                });
-            }
-            self.program.functions.push(function);
+    fn define(&mut self, id: DeclId, symbol: Name) {
+        let unit = self.unit;
+        let (mut name, mut linkage, location) =
+            (symbol, unit.linkage(id), unit.origins.of(unit.span_of(id)).0);
+        if let Some(aliased) = unit.aliased_by(id) {
+            let target =
+                self.symbols.definition(&aliased).map_or_else(|| Name::new(aliased), |it| self.name(it));
+            let target = Constant::address(Object::Global(target));
+            return if unit.tree.is_ifunc(id) {
+                self.define_ifunc(id, Function::new(name, linkage, location), target)
+            } else {
+                self.program.aliases.push(Alias { name, linkage, target, location })
+            };
+        }
+        // Rules know a definition by its name in C, so its label becomes an alias of that.
+        if let Some(written) = self.symbols.name_besides_label(id).filter(|_| unit.defines(id)).map(Name::new)
+        {
+            let target = Constant::address(Object::Global(written.clone()));
+            self.program.aliases.push(Alias { name, linkage, target, location });
+            (name, linkage) = (written, Linkage::Static);
+        }
+        if unit.tree[id].kind != DeclKind::Function {
+            self.define_object(id, name, linkage);
+        } else if unit.tree[id].body.is_some() && unit.defines(id) {
+            self.define_function(id, name, linkage);
         }
     }
 
-    fn define_object(&mut self, id: DeclId, name: Name) {
+    fn define_function(&mut self, id: DeclId, name: Name, linkage: Linkage) {
+        self.within = Within::new(name);
+        let function = Function { linkage, ..body::lower(self, id) };
+        if self.unit.tree[id].startup.asked() {
+            // The loader calls it, as through a table of addresses.
+            self.program.globals.push(Global {
+                name: self.namer.fresh(".startup"),
+                linkage: Linkage::Static,
+                ty: Type::Pointer,
+                is_read_only: true,
+                initializer: Some(Constant::address(Object::Global(function.name.clone()))),
+                location: function.location,
+            });
+        }
+        self.program.functions.push(function);
+    }
+
+    fn define_ifunc(&mut self, id: DeclId, mut function: Function, resolver: Constant) {
+        let unit = self.unit;
+        let TypeKind::Function(signature) = unit.kind(unit.tree[id].ty) else { return };
+        let signature = unit.types.signature(signature);
+        let parameters = Vec::from_iter(signature.params.iter().map(|&ty| unit.lower_type(ty)));
+        let result =
+            (!rucc_types::is_void(&unit.types, signature.ret)).then(|| unit.lower_type(signature.ret));
+        function.is_variadic = signature.variadic || !signature.prototyped;
+        function.dispatch_through(resolver, &parameters, result);
+        self.program.functions.push(function);
+    }
+
+    fn define_object(&mut self, id: DeclId, name: Name, linkage: Linkage) {
         let (unit, declaration) = (self.unit, &self.unit.tree[id]);
         let ty = match (unit.lower_type(declaration.ty), unit.tree.extent(id)) {
             (Type::Bytes(size), extent) => Type::Bytes(size.max(extent)),
             (Type::Refs(size), extent) => Type::Refs(size.max(extent)),
             (scalar, _) => scalar,
         };
-        let initializer = (declaration.state != Definition::Declared).then(|| self.initial_value(id, ty));
+        let initializer = unit.defines(id).then(|| self.initial_value(id, ty));
         let is_read_only = unit.types.object_quals(declaration.ty).has(Qualifiers::CONST)
             && !unit.is_volatile(declaration.ty);
         let location = unit.origins.of(unit.span_of(id)).0;
-        self.program.globals.push(Global {
-            name,
-            linkage: linkage(unit, id),
-            ty,
-            is_read_only,
-            initializer,
-            location,
-        });
+        self.program.globals.push(Global { name, linkage, ty, is_read_only, initializer, location });
     }
 }

@@ -9,8 +9,10 @@ use rucc_lex::{PpToken, PpTokenKind, Punct, TokenFlags};
 use rustc_hash::FxHashMap;
 
 use super::align::{Macros, Spot, Written};
+use super::markers::path_in_quotes;
 use super::{Input, Job};
 use crate::diagnostic::LineIndex;
+use crate::files::{self, Project};
 use crate::ir::{FileId, Location, Origin};
 
 /// What these give differs between machines, as a macro may between builds.
@@ -37,16 +39,18 @@ pub struct Origins {
     /// The input is the first.
     pub files: IndexVec<FileId, File>,
     tokens: Vec<Token>,
-    /// The first token of what each macro is defined as.
-    pub definitions: FxHashMap<Symbol, Option<Symbol>>,
+    /// The macros that the compiler has defined by itself, each with the first token of its definition.
+    pub predefined: FxHashMap<Symbol, Option<Symbol>>,
 }
 
 impl Origins {
     /// Also gives the tokens that are C.
-    pub fn find(job: &Job, text: &[u8], names: &mut Interner) -> (Origins, Vec<PpToken>) {
+    pub fn find(job: &Job, project: &Project, text: &[u8], names: &mut Interner) -> (Origins, Vec<PpToken>) {
         let (tokens, _) = rucc_lex::tokenize(text, 0, super::syntax::lexing(), names);
         let mut reader = Reader {
             job,
+            project,
+            is_in_prelude: true,
             origins: Origins::default(),
             measures: MEASURES.map(|name| names.intern(name)),
             names,
@@ -108,6 +112,9 @@ impl Origins {
 
 struct Reader<'a> {
     job: &'a Job<'a>,
+    project: &'a Project,
+    /// Whether all definitions so far are the compiler's own.
+    is_in_prelude: bool,
     origins: Origins,
     names: &'a mut Interner,
     measures: [Symbol; MEASURES.len()],
@@ -144,7 +151,9 @@ impl Reader<'_> {
                     next.punct() == Some(Punct::LParen) && !next.flags.has(TokenFlags::LEADING_SPACE)
                 });
                 self.macros.insert(*name, takes_arguments);
-                self.origins.definitions.insert(*name, rest.first().and_then(|token| token.value));
+                if self.is_in_prelude {
+                    self.origins.predefined.insert(*name, rest.first().and_then(|token| token.value));
+                }
             }
             (b"undef", [_, _, PpToken { value: Some(name), .. }, ..]) => {
                 self.flush();
@@ -171,16 +180,21 @@ impl Reader<'_> {
             return;
         };
         let has = |flag: &[u8]| flags.iter().any(|word| self.text(word) == flag);
-        let (is_entered, is_system, name) = (has(b"1"), has(b"3"), unescaped(self.text(name)));
-        let is_real = !name.starts_with('<');
-        let path = if is_real { self.job.path_of(name.as_ref()) } else { name.into() };
-        self.file = self.file_named(path, is_system, is_entered && is_real);
+        let (is_entered, is_system, name) = (has(b"1"), has(b"3"), path_in_quotes(self.text(name)));
+        let is_real = !name.as_os_str().as_encoded_bytes().starts_with(b"<");
+        self.is_in_prelude &= self.origins.predefined.is_empty() || name.as_os_str() == "<built-in>";
+        self.file = match is_real {
+            true if self.job.is_named(&name) => FileId::new(0),
+            true => self.file_named(self.job.path_of(&name), is_system, is_entered),
+            false => self.file_named(name, is_system, false),
+        };
         if self.file == 0 && self.kept.is_empty() {
             self.written.remove(&self.file);
         }
     }
 
     fn code(&mut self, tokens: &[PpToken]) {
+        self.is_in_prelude = false;
         let line =
             (i64::from(self.lines.line_and_column(tokens[0].span.lo as usize).0) + self.line_shift) as u32;
         if (self.file, line) != (self.pending.0, self.pending.1) {
@@ -198,12 +212,17 @@ impl Reader<'_> {
             return;
         }
         let written = self.written.entry(file).or_insert_with(|| {
-            let is_readable =
-                |about: std::fs::Metadata| about.is_file() && about.len() < crate::files::MAX_FILE_BYTES;
             let text = match &self.job.input {
-                Input::Text(source) if file == 0 => source.text.clone().into_bytes(),
-                _ if about.is_system || !about.path.metadata().is_ok_and(is_readable) => return None,
-                _ => std::fs::read(&about.path).ok()?,
+                Input::Text(source) if file == 0 => {
+                    let mut text = source.text.clone().into_bytes();
+                    files::end_lines_with_line_feeds(&mut text);
+                    text
+                }
+                _ if about.is_system => return None,
+                _ if file == 0 || about.is_included || self.project.holds(&about.path) => {
+                    files::read_source_bytes(&about.path)?
+                }
+                _ => return None,
             };
             Some(Written::new(text, self.names))
         });
@@ -227,24 +246,5 @@ impl Reader<'_> {
             self.configured +=
                 u32::from(is_expanded || token.value.is_some_and(|name| self.measures.contains(&name)));
         }
-    }
-}
-
-/// A marker's file name. GCC escapes a line break as `\n`, and clang any odd byte in octal.
-fn unescaped(quoted: &[u8]) -> String {
-    let (mut rest, mut bytes) =
-        (quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default(), Vec::new());
-    loop {
-        let (byte, after) = match rest {
-            [] => return String::from_utf8_lossy(&bytes).into_owned(),
-            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', after @ ..] => {
-                ((a & 7) << 6 | (b & 7) << 3 | c & 7, after)
-            }
-            [b'\\', b'n', after @ ..] => (b'\n', after),
-            [b'\\', b't', after @ ..] => (b'\t', after),
-            [b'\\', byte, after @ ..] | [byte, after @ ..] => (*byte, after),
-        };
-        bytes.push(byte);
-        rest = after;
     }
 }

@@ -2,19 +2,22 @@
 
 use rucc_base::Interner;
 use rucc_diag::{Diagnostic, Span};
-use rucc_lex::{Keyword, Keywords, Punct, Token};
+use rucc_lex::{Keywords, Tokens};
 use rucc_sema::{Checked, Checker, DeclId, Definition, Eval, Tast};
 use rucc_session::Std;
-use rucc_target::{Arch, TargetInfo, Triple};
+use rucc_target::TargetInfo;
 use rucc_types::Types;
 
-use super::Job;
+use super::dialect::Dialect;
 use super::origins::Origins;
+use super::{Job, depth};
 use crate::diagnostic::{Error, Result};
+use crate::files::Project;
 use crate::ir::Origin;
 
-/// How long a chain of operators, `else if`s or labels may be. The parser and the lowering recurse along it.
-const MAX_CHAIN: usize = 20_000;
+/// A tree of up to this depth needs no more stack than any thread has. A deeper one gets a thread of its own.
+const ORDINARY_DEPTH: usize = 100;
+const STACK_BYTES_PER_LEVEL: usize = 16 << 10;
 
 /// A translation unit.
 pub struct Unit {
@@ -31,128 +34,99 @@ pub fn lexing() -> rucc_lex::Options {
     rucc_lex::Options::new()
 }
 
-fn dialect(origins: &Origins, names: &Interner) -> Result<(Std, bool, TargetInfo), &'static str> {
-    let definition = |name: &str| origins.definitions.get(&names.find(name)?);
-    let value = |name: &str| definition(name).copied().flatten().map(|value| names.resolve(value));
-    let std = match value("__STDC_VERSION__") {
-        None if definition("__STDC__").is_some() => Std::C89,
-        Some(version) if version < "199901L" => Std::C89,
-        Some(version) if version > "201710L" => Std::C23,
-        _ => Std::C17,
-    };
-    let mut triple = Triple::host().ok_or("taclog does not know how C is laid out on this machine")?;
-    let architectures = [
-        ("__x86_64__", Arch::X86_64),
-        ("__i386__", Arch::X86),
-        ("__aarch64__", Arch::Aarch64),
-        ("__riscv", Arch::Riscv64),
-    ];
-    let named = architectures.into_iter().find(|(name, _)| definition(name).is_some());
-    triple.arch = named.map_or(triple.arch, |(_, arch)| arch);
-    let mut target = TargetInfo::new(triple);
-    if let Some(size) = value("__SIZEOF_POINTER__") {
-        target.char_is_signed = definition("__CHAR_UNSIGNED__").is_none();
-        if named.is_none() || size.parse() != Ok(target.pointer_width / 8) {
-            return Err(
-                "C is read for x86, x86-64, AArch64 and RV64 only; for another target, have clang write LLVM IR",
-            );
-        }
-    }
-    Ok((std, definition("__STRICT_ANSI__").is_none(), target))
+/// Tokens, and all that it takes to parse them.
+struct Lexed {
+    tokens: Tokens,
+    names: Interner,
+    dialect: Dialect,
+    origins: Origins,
+    errors: Vec<Diagnostic>,
 }
 
-/// Where a chain passes the limit. It counts more links than there are, never fewer.
-fn overlong_chain(tokens: &[Token]) -> Option<Span> {
-    // For each open bracket: the length before it, and whether its commas separate a list.
-    let (mut outer, mut length, mut before) = (vec![(0, true)], 0, None);
-    let found = tokens.iter().zip(&tokens[1..]).find(|(token, next)| {
-        let ((base, is_list), previous) = (outer[outer.len() - 1], before.replace(**token));
-        let goes_on = next.keyword() == Some(Keyword::Else);
-        match token.punct() {
-            Some(open @ (Punct::LParen | Punct::LBracket | Punct::LBrace)) => {
-                let starts_list = previous.is_some_and(|token| {
-                    matches!(token.punct(), Some(Punct::Eq | Punct::Comma))
-                        || token.ident().is_some()
-                        || token.keyword() == Some(Keyword::Enum)
-                });
-                let is_in_list = is_list && previous.and_then(Token::punct) == Some(Punct::LBrace);
-                outer.push((length + 1, open == Punct::LBrace && (starts_list || is_in_list)));
-            }
-            Some(close @ (Punct::RParen | Punct::RBracket | Punct::RBrace)) if outer.len() > 1 => {
-                outer.pop();
-                length = base;
-                // A block ends its statement.
-                if close == Punct::RBrace && !goes_on && next.punct().is_none() {
-                    length = outer[outer.len() - 1].0;
-                }
-            }
-            Some(Punct::Semi) if !goes_on => length = base,
-            Some(Punct::Comma) if is_list => length = base,
-            Some(Punct::Semi) => {}
-            Some(_) => length += 1,
-            None => length += usize::from(matches!(token.keyword(), Some(Keyword::Sizeof | Keyword::Do))),
-        }
-        length > MAX_CHAIN
-    });
-    found.map(|(token, _)| token.span)
-}
-
-impl Unit {
-    pub fn read(job: &Job) -> Result<Unit> {
-        let mut text = job.preprocess()?;
-        text.extend(b"\n\n");
+impl Lexed {
+    fn from_text(job: &Job, project: &Project, text: &[u8]) -> Result<Lexed> {
         // Keywords are the first names, and which words they are depends on macros that only the text tells.
         let mut names = Interner::new();
         _ = Keywords::new(&mut names, Std::C23, true);
-        let (origins, tokens) = Origins::find(job, &text, &mut names);
-        let (std, gnu, target) =
-            dialect(&origins, &names).map_err(|cause| Error::in_file(&job.name(), cause))?;
-        let keywords = Keywords::new(&mut names, std, gnu);
-        let converting = rucc_lex::Convert {
-            keywords: &keywords,
-            interner: &names,
-            target: &target,
-            std,
-            gnu,
-            pedantic: false,
+        let (origins, mut tokens) = Origins::find(job, project, text, &mut names);
+        let predefined = |name: &str| {
+            let first_token = origins.predefined.get(&names.find(name)?)?;
+            Some(first_token.map_or("", |token| names.resolve(token)))
         };
-        let (tokens, mut errors) = rucc_lex::convert(&tokens, &converting);
-        if let Some(at) = overlong_chain(&tokens.tokens) {
-            return Err(Error::new(format_args!(
-                "{}: this chain of operators or statements is longer than the limit of {MAX_CHAIN}",
-                origins.place(at)
-            )));
+        let dialect = Dialect::of(job, &predefined).map_err(|cause| Error::in_file(&job.name(), cause))?;
+        if let Some(bytes) = dialect.packing {
+            super::packing::apply_default(&mut tokens, bytes, &mut names);
         }
+        let Dialect { std, gnu, ref target, .. } = dialect;
+        let keywords = &Keywords::new(&mut names, std, gnu);
+        let converting = rucc_lex::Convert { keywords, interner: &names, target, std, gnu, pedantic: false };
+        let (tokens, errors) = rucc_lex::convert(&tokens, &converting);
+        Ok(Lexed { tokens, names, dialect, origins, errors })
+    }
+}
 
+impl Unit {
+    /// Gives what `use_it` makes of the unit, on a stack that is deep enough for its tree.
+    pub fn read<T: Send>(job: &Job, project: &Project, use_it: impl FnOnce(&Unit) -> T + Send) -> Result<T> {
+        let mut text = job.preprocessed(project)?;
+        text.extend(b"\n\n");
+        let lexed = Lexed::from_text(job, project, &text)?;
+        let depth = depth::of(&lexed.tokens.tokens).map_err(|at| {
+            Error::new(format_args!(
+                "{}: this chain of operators or statements is longer than the limit of {}",
+                lexed.origins.place(at),
+                depth::MAX_CHAIN
+            ))
+        })?;
+        let finish = move || {
+            let is_clang = lexed.dialect.is_clang;
+            let unit = Unit::parse(lexed);
+            unit.check_errors(job, &text, is_clang)?;
+            drop(text);
+            Ok(use_it(&unit))
+        };
+        if depth <= ORDINARY_DEPTH {
+            return finish();
+        }
+        std::thread::scope(|scope| {
+            let builder = std::thread::Builder::new().stack_size((8 << 20) + depth * STACK_BYTES_PER_LEVEL);
+            let thread = builder.spawn_scoped(scope, finish);
+            let thread =
+                thread.map_err(|cause| Error::new(format_args!("cannot start a thread: {cause}")))?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    fn parse(Lexed { tokens, names, dialect, origins, mut errors }: Lexed) -> Unit {
+        let Dialect { std, gnu, target, .. } = dialect;
         let type_names = &Vec::from_iter(target.type_names().iter().filter_map(|(name, _)| names.find(name)));
         let parsed = rucc_parse::parse(
             &tokens,
             rucc_parse::Context { gnu, error_limit: 0, type_names, ..rucc_parse::Context::new(&names, std) },
         );
-        let has = |flag: &str| job.flags.iter().any(|each| each == flag);
         let mut context = rucc_sema::Context::new(&names, &target, std);
         (context.gnu, context.permissive, context.error_limit) = (gnu, true, 0);
-        (context.short_enums, context.ms_extensions, context.gnu89_inline) =
-            (has("-fshort-enums"), has("-fms-extensions"), has("-fgnu89-inline"));
+        context.short_enums = dialect.short_enums;
+        context.ms_extensions = dialect.ms_extensions;
+        context.gnu89_inline = dialect.gnu89_inline;
         let mut checker = Checker::new(&parsed.ast, context);
         checker.check_unit();
+        parsed.weak_pragmas.iter().for_each(|it| checker.pragma_weak(it.name, it.target, it.span));
+        parsed.extname_pragmas.iter().for_each(|it| checker.pragma_extname(it.old, it.new, it.span));
         let Checked { tast, types, diagnostics } = checker.finish();
 
         errors.extend(parsed.diagnostics.into_iter().chain(diagnostics));
         errors.retain(|diagnostic| diagnostic.severity.is_fatal());
         errors.sort_by_key(|error| error.span.lo);
-        let unit = Unit { tree: tast, types, names, target, origins, errors };
-        unit.check_errors(job).map(|()| unit)
+        Unit { tree: tast, types, names, target, origins, errors }
     }
 
-    fn check_errors(&self, job: &Job) -> Result<()> {
+    fn check_errors(&self, job: &Job, text: &[u8], is_clang: bool) -> Result<()> {
         let own = Vec::from_iter(
             self.errors.iter().filter(|error| self.origins.of(error.span).1 != Origin::System),
         );
-        if own.is_empty() {
-            return Ok(());
-        }
-        job.validate()?;
+        let Some(first) = own.first() else { return Ok(()) };
+        job.validate(text, is_clang, &format!("{}: {}", self.origins.place(first.span), first.message))?;
         let bodies = Vec::from_iter(
             self.tree.top_level().iter().filter_map(|&id| Some(self.tree.stmt_span(self.tree[id].body?))),
         );
@@ -182,7 +156,7 @@ impl Unit {
     /// The functions and objects that the user's files define, in order.
     pub fn own_definitions(&self) -> Vec<DeclId> {
         let is_own = |&id: &DeclId| {
-            self.tree[id].state != Definition::Declared
+            (self.tree[id].state != Definition::Declared || self.aliased_by(id).is_some())
                 && self.origins.of(self.span_of(id)).1 != Origin::System
         };
         let mut own = Vec::from_iter(self.tree.top_level().iter().copied().filter(is_own));

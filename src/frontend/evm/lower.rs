@@ -13,7 +13,8 @@ use super::graph::{Graph, Place, Value, Way};
 use super::source_map::Locations;
 use super::statement::{Known, WORD};
 use crate::ir::{
-    Block, BlockId, Claims, Function, Location, Name, Op, Operand, Origin, Statement, Variable, VariableId,
+    Block, BlockId, Claims, Function, Location, Name, Op, Operand, Origin, Statement, Unanalyzed, Variable,
+    VariableId,
 };
 
 /// After so many tries every place on the stack counts as changed by a loop.
@@ -216,14 +217,14 @@ impl<'a> Pass<'a> {
 
         match (place, way) {
             (_, Way::Abandoned) => {
-                self.emit(Op::Unknown("jump".into()), []);
+                self.emit(Unanalyzed::Jump.into(), []);
                 self.emit(Op::Unreachable, []);
             }
             (Place::Invalid(_), _) | (_, Way::Fault) => _ = self.emit(Op::Throw, []),
             (Place::Return(_), _) => _ = self.emit(Op::Return, stack),
             (Place::Lost(_), _) => {
                 let target = stack.pop();
-                self.go(Op::Unknown("jump".into()), target, successors, &stack, None);
+                self.go(Unanalyzed::Jump.into(), target, successors, &stack, None);
                 successors.is_empty().then(|| self.emit(Op::Unreachable, []));
             }
             (Place::Public(..), _) => self.call(node, stack, 0, 0),

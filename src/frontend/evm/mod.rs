@@ -14,7 +14,7 @@ mod word;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -25,9 +25,10 @@ use self::code::Code;
 use self::functions::{Functions, Role};
 use self::source_map::{Locations, Text};
 use crate::diagnostic::{Problem, Result, Source};
+use crate::files::Project;
 use crate::ir::{Claims, Class, Constant, Function, Linkage, Location, Member, Modifier, Name, Op, Program};
 
-pub fn lower(inputs: &[Source], keeps_private: bool) -> Result<Program> {
+pub fn lower(inputs: &[Source], keeps_private: bool, project: &Project) -> Result<Program> {
     let (mut program, mut names) = (Program::default(), FxHashSet::default());
     for input in inputs {
         let artifact = artifact::read(&input.text).map_err(|problem| input.error(problem))?;
@@ -35,7 +36,7 @@ pub fn lower(inputs: &[Source], keeps_private: bool) -> Result<Program> {
             program.warnings.push(format!("warning: {}:1: this has no code, and is left out", input.name));
         }
         let text = Text::new(input, &mut program);
-        let sources = source_map::texts(artifact.sources, Path::new(&input.name), &mut program);
+        let sources = source_map::texts(artifact.sources, Path::new(&input.name), project, &mut program);
         for contract in &artifact.contracts {
             let is_identifier = |name: &&str| {
                 !name.contains('.') && Name::new(name).to_string() == *name && !name.starts_with('"')
@@ -67,6 +68,12 @@ pub fn lower(inputs: &[Source], keeps_private: bool) -> Result<Program> {
         ))),
         _ => Ok(program),
     }
+}
+
+/// The sources into which the locations of an artifact will point.
+pub fn sources(input: &Source, project: &Project) -> Vec<PathBuf> {
+    let named = artifact::read(&input.text).into_iter().flat_map(|artifact| artifact.sources.into_values());
+    named.filter_map(|(path, _)| source_map::find_source(&path, Path::new(&input.name), project)).collect()
 }
 
 struct Lifter<'a> {

@@ -1,10 +1,11 @@
 //! Where each instruction is: in the source if a source map and the source are there, and else in the input.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::code::Code;
 use crate::diagnostic::{LineIndex, Source};
+use crate::files::Project;
 use crate::ir::{FileId, Location, Program};
 
 /// A file that locations point into.
@@ -27,15 +28,19 @@ impl Text {
     }
 }
 
-/// A path is looked for from the artifact's folder upward, and then from the working folder.
+/// A path is looked for from the artifact's folder upward, and then as any other source is.
+pub fn find_source(path: &str, artifact: &Path, project: &Project) -> Option<PathBuf> {
+    project.find_source(Path::new(path), artifact.ancestors().skip(1))
+}
+
 pub fn texts(
     sources: BTreeMap<u64, (String, Option<String>)>,
     artifact: &Path,
+    project: &Project,
     program: &mut Program,
 ) -> BTreeMap<u64, Text> {
     let text = |(number, (path, content)): (u64, (String, Option<String>))| {
-        let folders = artifact.ancestors().skip(1).chain([Path::new("")]);
-        let found = folders.map(|folder| folder.join(&path)).find(|path| path.is_file());
+        let found = find_source(&path, artifact, project);
         let source = match content {
             Some(content) => Source::new(found.map_or(path, |found| found.display().to_string()), content),
             None => Source::read(found.as_ref()?).ok().inspect(|_| program.included.extend(found))?,

@@ -13,8 +13,9 @@ mod reader;
 mod stack;
 mod subroutines;
 mod symbols;
+mod versions;
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use indexmap::map::Entry;
@@ -27,7 +28,9 @@ use self::archive::ClassFile;
 use self::model::Class;
 use self::symbols::Symbols;
 use crate::diagnostic::{Error, Result};
-use crate::ir::{Block, FileId, Function, Linkage, Location, Name, Op, Program, Statement, Variable};
+use crate::ir::{
+    Block, FileId, Function, Linkage, Location, Name, Op, Program, Statement, Unanalyzed, Variable,
+};
 
 /// Why a class or a method cannot be read.
 pub struct Flaw(String);
@@ -45,9 +48,13 @@ impl From<noak::error::DecodeError> for Flaw {
 }
 
 /// Also gives, if asked, each method's slots and stacks as text.
-pub fn lower(paths: &[&Path], lists_frames: bool) -> Result<(Program, Vec<String>)> {
+pub fn lower(
+    paths: &[PathBuf],
+    opens_nested_jars: bool,
+    lists_frames: bool,
+) -> Result<(Program, Vec<String>)> {
     let mut program = Program::default();
-    let files = archive::find(paths, &mut program.warnings)?;
+    let files = archive::find(paths, opens_nested_jars, &mut program)?;
     let read = |ClassFile { origin, bytes }| {
         let classes = bytes.and_then(|bytes: Vec<u8>| reader::read(&bytes, &origin));
         (origin, classes)
@@ -88,7 +95,7 @@ pub fn lower(paths: &[&Path], lists_frames: bool) -> Result<(Program, Vec<String
                     class.origin,
                     empty.name.as_str()
                 );
-                (unknown(empty, &method.takes(), "corrupt method"), String::new(), Some(warning))
+                (unknown(empty, &method.takes(), Unanalyzed::Method), String::new(), Some(warning))
             }
         }
     });
@@ -104,7 +111,7 @@ pub fn lower(paths: &[&Path], lists_frames: bool) -> Result<(Program, Vec<String
         ));
         let location = Location { file: program.files.push(origin.clone()), line: 0, column: 0 };
         let stand_in = Function::new(Name::new(origin), Linkage::Static, location);
-        program.functions.push(unknown(stand_in, &[], "corrupt class"));
+        program.functions.push(unknown(stand_in, &[], Unanalyzed::Class));
     }
     symbols.declare(&classes, &file_ids, &mut program);
     Ok((program, frames))
@@ -134,7 +141,7 @@ fn first_of_each_name(read: Vec<(String, Vec<Class>)>, warnings: &mut Vec<String
 }
 
 /// Gives a function a body that may do anything with its arguments.
-fn unknown(mut function: Function, takes: &[crate::ir::Type], reason: &str) -> Function {
+fn unknown(mut function: Function, takes: &[crate::ir::Type], reason: Unanalyzed) -> Function {
     let location = function.location;
     let mut variable =
         |name: String, ty| function.variables.push(Variable { name: Name::new(name), ty, is_source: false });
@@ -145,7 +152,7 @@ fn unknown(mut function: Function, takes: &[crate::ir::Type], reason: &str) -> F
     let statements = itertools::chain!(
         parameters.iter().map(|&parameter| Statement::new(Op::Parameter, [], location).defining([parameter])),
         [
-            Statement::new(Op::Unknown(reason.into()), read, location).defining([result]),
+            Statement::new(reason.into(), read, location).defining([result]),
             Statement::new(Op::Return, [crate::ir::Operand::Variable(result)], location),
         ]
     );

@@ -1,10 +1,9 @@
 //! Bitcode to text, through LLVM's own `llvm-dis`.
 
-use std::fs::File;
 use std::path::Path;
-use std::process::Command;
 
 use crate::diagnostic::{Error, Result, Source};
+use crate::{files, tools};
 
 pub fn disassemble(path: &Path) -> Result<Source> {
     // Newer versions read older bitcode, so the newest comes first.
@@ -14,9 +13,12 @@ pub fn disassemble(path: &Path) -> Result<Source> {
         std::env::var_os("LLVM_DIS").map_or_else(|| installed.collect(), |chosen| vec![chosen]);
     let mut complaint = None;
     for program in programs {
-        let bitcode = File::open(path)
+        let bitcode = files::open(path)
             .map_err(|cause| Error::in_file(path, format_args!("cannot read the file: {cause}")))?;
-        match Command::new(&program).args(["-o", "-"]).stdin(bitcode).output() {
+        // The file goes to standard input, so its name is no argument.
+        match tools::command(&program)
+            .and_then(|mut command| command.args(["-o", "-"]).stdin(bitcode).output())
+        {
             Ok(output) if output.status.success() => {
                 return Source::from_reader(&path.display().to_string(), &output.stdout[..], 0);
             }

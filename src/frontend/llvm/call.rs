@@ -1,4 +1,4 @@
-//! `call` and `invoke`.
+//! `call`, `invoke` and `callbr`.
 
 use super::Lowered;
 use super::constant::starts_value;
@@ -7,12 +7,12 @@ use super::instruction::Read;
 use super::lexer::Kind;
 use super::types::Type;
 use crate::frontend::tokens::Parser;
-use crate::ir::{Constant, Function, Op, Operand, Statement};
+use crate::ir::{Constant, Function, Name, Op, Operand, Statement};
 
 impl Reader<'_, '_> {
-    pub fn call(&mut self, can_throw: bool) -> Lowered<Read> {
+    pub fn call(&mut self, opcode: &str) -> Lowered<Read> {
         let returned = match self.ty()?.0 {
-            Type::Function(returned) => *returned,
+            Type::Function { returned, .. } => *returned,
             returned => returned,
         };
         let mut statement = self.callee()?;
@@ -27,11 +27,19 @@ impl Reader<'_, '_> {
             }
             self.skip_annotation()?;
         }
-        if can_throw {
+        if opcode != "call" {
             self.lexer.expect("to")?;
             statement.blocks.push(self.label()?);
+        }
+        if opcode == "invoke" {
             self.lexer.expect("unwind")?;
             statement.blocks.push(self.label()?);
+        } else if opcode == "callbr" {
+            self.lexer.expect("[")?;
+            while !self.lexer.eat("]") {
+                statement.blocks.push(self.label()?);
+                self.lexer.eat(",");
+            }
         }
         let result =
             (!matches!(returned, Type::Void)).then(|| self.module.layout.lower(&returned)).transpose()?;
@@ -41,7 +49,9 @@ impl Reader<'_, '_> {
     fn callee(&mut self) -> Lowered<Statement> {
         if !self.lexer.eat("asm") {
             let callee = self.value(&(Type::Pointer, crate::ir::Type::Pointer))?;
-            return Ok(self.statement(Op::Call { returns_twice: false }, [callee]));
+            let name = self.function.constant(callee).and_then(Constant::global);
+            let returns_twice = name.is_some_and(|name| self.module.returning_twice.contains(name));
+            return Ok(self.statement(Op::Call { returns_twice }, [callee]));
         }
         while !self.lexer.token.is("(") {
             self.lexer.skip_group()?;
@@ -102,4 +112,9 @@ pub fn calls_marker(function: &Function, statement: &Statement, family: &str) ->
             .constant(statement.operands[0])
             .and_then(Constant::global)
             .is_some_and(|name| name.as_str().starts_with(family))
+}
+
+/// An intrinsic is an operation, and runs no code that could jump.
+pub fn never_jumps(callee: &Name) -> bool {
+    callee.as_str().starts_with("llvm.") && callee.as_str() != "llvm.eh.sjlj.longjmp"
 }

@@ -3,7 +3,7 @@
 use super::Lowered;
 use super::lexer::{Kind, Lexer, Token};
 use super::module::Module;
-use super::types::{Type, starts_type};
+use super::types::Type;
 use crate::diagnostic::Problem;
 use crate::frontend::tokens::Parser;
 use crate::ir::{self, Constant, ConstantValue, Object};
@@ -21,7 +21,7 @@ impl Module<'_> {
     pub fn constant(&self, lexer: &mut Lexer, ty: &Type) -> Lowered<Constant> {
         let (token, lowered) = (lexer.token, self.layout.lower(ty)?);
         let value = match (token.kind, token.text) {
-            (Kind::Number, _) => ConstantValue::Number(number(lexer, lowered)?.into()),
+            (Kind::Number, _) => return lexer.number(self.layout.resolve(ty), lowered),
             (Kind::Global, _) => return self.reference(lexer),
             (Kind::Sign, "[" | "{" | "<") => lexer.nested(|lexer| self.aggregate(lexer, ty))?,
             (Kind::Word, _) => lexer.nested(|lexer| self.worded(lexer, ty))?,
@@ -30,30 +30,20 @@ impl Module<'_> {
         Ok(Constant { ty: lowered, value })
     }
 
-    fn typed_constant(&self, lexer: &mut Lexer) -> Lowered<Constant> {
+    pub fn typed_constant(&self, lexer: &mut Lexer) -> Lowered<Constant> {
         lexer.skip_to_type()?;
         let ty = lexer.ty()?;
         self.constant(lexer, &ty)
     }
 
-    /// `@name`, or what it is an alias for.
+    /// `@name`
     pub fn reference(&self, lexer: &mut Lexer) -> Lowered<Constant> {
         let token = lexer.take(Kind::Global, "a global")?;
-        let name = token.name();
-        match self.names.get(&name) {
-            None => Err(Problem::new(
-                token.at(),
-                format!("`@{}` is not declared; the file may have been cut off", token.text),
-            )),
-            Some(None) => Ok(Constant::address(Object::Global(name))),
-            Some(&Some(aliased)) => lexer.at(aliased).nested(|lexer| {
-                if starts_type(&lexer.token) {
-                    self.typed_constant(lexer)
-                } else {
-                    self.constant(lexer, &Type::Pointer)
-                }
-            }),
+        if !self.names.contains_key(&token.name()) {
+            let cause = format!("`@{}` is not declared; the file may have been cut off", token.text);
+            return Err(Problem::new(token.at(), cause));
         }
+        Ok(Constant::address(Object::Global(self.symbol(token))))
     }
 
     fn worded(&self, lexer: &mut Lexer, ty: &Type) -> Lowered<ConstantValue> {
@@ -67,7 +57,7 @@ impl Module<'_> {
             "dso_local_equivalent" | "no_cfi" => self.reference(lexer)?.value,
             "blockaddress" => {
                 lexer.expect("(")?;
-                let function = lexer.take(Kind::Global, "a function")?.name();
+                let function = self.symbol(lexer.take(Kind::Global, "a function")?);
                 lexer.expect(",")?;
                 let label = lexer.take(Kind::Local, "a label")?.name();
                 lexer.expect(")")?;
@@ -139,7 +129,7 @@ impl Module<'_> {
         let holds_address =
             |ty| ty == ir::Type::Pointer || ty == ir::Type::Integer(self.layout.pointer_bits() as u32);
         Ok(match (opcode, &operands[..], indexed) {
-            ("bitcast" | "addrspacecast" | "ptrtoint" | "inttoptr", [only], _)
+            ("bitcast" | "addrspacecast" | "ptrtoint" | "ptrtoaddr" | "inttoptr", [only], _)
                 if holds_address(only.ty) && holds_address(ty) =>
             {
                 operands.remove(0).value
@@ -178,39 +168,4 @@ fn repeat(element: &Constant, vector: ir::Type) -> Option<Vec<(i32, Constant)>> 
     };
     let offsets = (0..size as i32).step_by(bits as usize / 8);
     (bits % 8 == 0).then(|| offsets.map(|offset| (offset, element.clone())).collect())
-}
-
-fn number(lexer: &mut Lexer, ty: ir::Type) -> Lowered<String> {
-    let text = lexer.token.text;
-    let digits = match (ty, text.strip_prefix("0x")) {
-        (ir::Type::Float(bits @ (32 | 64)), hex) => {
-            // Even a `float` is written with the bits of a `double`.
-            let wide = hex.map_or_else(
-                || text.parse().ok(),
-                |hex| u64::from_str_radix(hex, 16).ok().map(f64::from_bits),
-            );
-            wide.map(|wide| match (bits, wide.is_finite()) {
-                (32, true) => format!("{:?}", wide as f32),
-                (32, false) => format!("{:#x}", (wide as f32).to_bits()),
-                (_, true) => format!("{wide:?}"),
-                (_, false) => format!("{:#x}", wide.to_bits()),
-            })
-        }
-        (ir::Type::Float(_), Some(hex)) => {
-            let bits = u128::from_str_radix(hex.trim_start_matches(['H', 'K', 'L', 'M', 'R']), 16).ok();
-            // An `fp128` is written with its low half first.
-            bits.map(|bits| format!("{:#x}", if hex.starts_with('L') { bits.rotate_left(64) } else { bits }))
-        }
-        (ir::Type::Float(_), None) => {
-            text.parse::<f64>().ok().filter(|wide| wide.is_finite()).map(|wide| format!("{wide:?}"))
-        }
-        _ => {
-            let magnitude = text.strip_prefix('-').unwrap_or(text);
-            (!magnitude.is_empty() && magnitude.bytes().all(|byte| byte.is_ascii_digit()))
-                .then(|| text.to_owned())
-        }
-    };
-    let digits = digits.ok_or_else(|| lexer.expected(&format!("a number of type {ty}")))?;
-    lexer.advance();
-    Ok(digits)
 }

@@ -1,11 +1,14 @@
 //! Source locations from debug metadata. A node is read only when an instruction points to it.
 
+use std::path::Path;
+
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::Lowered;
 use super::lexer::{Kind, Lexer, Token};
 use crate::diagnostic::Problem;
+use crate::files::from_here;
 use crate::frontend::tokens::Parser;
 use crate::ir::{FileId, Location};
 
@@ -28,6 +31,7 @@ struct Fields<'t> {
     scope: Option<Token<'t>>,
     file: Option<u32>,
     filename: Option<Token<'t>>,
+    directory: Option<Token<'t>>,
 }
 
 impl<'t> DebugInfo<'t> {
@@ -43,10 +47,13 @@ impl<'t> DebugInfo<'t> {
     /// Notes the node whose definition is next.
     pub fn define(&mut self, number: u32, definition: &Lexer<'t>) -> Lowered<()> {
         self.nodes.insert(number, definition.token.start as u32);
-        if definition.token.text == "DIFile"
-            && let Some(name) = fields(definition.clone())?.filename
+        if (definition.token.text == "DIFile"
+            || definition.token.is("distinct") && definition.second().text == "DIFile")
+            && let Fields { filename: Some(name), directory, .. } = fields(definition.clone())?
         {
-            let (file, _) = self.files.insert_full(String::from_utf8_lossy(&name.unescaped()).into_owned());
+            let text = |token: Token| String::from_utf8_lossy(&token.unescaped()).into_owned();
+            let (file, _) =
+                self.files.insert_full(source_path(&directory.map(text).unwrap_or_default(), text(name)));
             self.file_nodes.insert(number, FileId::new(file));
         }
         Ok(())
@@ -78,6 +85,16 @@ impl<'t> DebugInfo<'t> {
     }
 }
 
+/// A name is relative to the directory in which the compiler ran. If the IR was made on another machine, the name
+/// alone may still lead to the source from here.
+fn source_path(directory: &str, name: String) -> String {
+    let (alone, joined) = (Path::new(&name), Path::new(directory).join(&name));
+    if directory.is_empty() || alone.is_absolute() || !joined.exists() && alone.is_file() {
+        return name;
+    }
+    from_here(&joined).display().to_string()
+}
+
 fn fields(mut lexer: Lexer<'_>) -> Lowered<Fields<'_>> {
     let mut found = Fields::default();
     lexer.eat("distinct");
@@ -94,6 +111,7 @@ fn fields(mut lexer: Lexer<'_>) -> Lowered<Fields<'_>> {
                 ("scope", value) => found.scope = Some(value),
                 ("file", value) => found.file = value.number(),
                 ("filename", value) => found.filename = Some(value),
+                ("directory", value) => found.directory = Some(value),
                 _ => {}
             }
         }

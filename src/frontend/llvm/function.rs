@@ -23,7 +23,7 @@ pub fn lower(module: &Module, start: usize) -> Lowered<Function> {
     let mut reader = Reader {
         module,
         lexer,
-        function: Function::new(name.name(), linkage, location),
+        function: Function::new(module.symbol(name), linkage, location),
         location,
         values: FxHashMap::default(),
         mentions: IndexVec::new(),
@@ -255,6 +255,7 @@ impl<'t> Reader<'_, 't> {
             .filter(|name| !self.values.contains_key(name));
         self.temporaries.iter().zip(names).for_each(|(&id, name)| self.function.variables[id].name = name);
         locals::settle(&mut self.function, &self.allocas);
+        self.function.add_second_returns(super::call::never_jumps);
         Ok(self.function)
     }
 }

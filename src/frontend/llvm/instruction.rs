@@ -103,8 +103,7 @@ impl<'t> Reader<'_, 't> {
             "load" | "store" => self.access(opcode.is("store")),
             "getelementptr" => self.element_pointer(),
             "alloca" => self.alloca(),
-            "call" => self.call(false),
-            "invoke" => self.call(true),
+            "call" | "invoke" | "callbr" => self.call(opcode.text),
             "icmp" | "fcmp" => self.comparison(opcode.is("fcmp")),
             "phi" => self.phi(),
             "br" | "switch" | "indirectbr" | "ret" | "resume" | "unreachable" => {
@@ -126,6 +125,7 @@ impl<'t> Reader<'_, 't> {
                 Ok((self.statement(Op::Builtin("va_arg".into()), [list]), Some(self.ty()?.1)))
             }
             "addrspacecast" => self.computation(opcode, Operator::Bitcast),
+            "ptrtoaddr" => self.computation(opcode, Operator::Ptrtoint),
             word if VECTOR_OR_ATOMIC.contains(&word) => self.vector_or_atomic(word),
             word if let Some(operator) = operator(word).filter(|operator| !operator.is_comparison()) => {
                 self.computation(opcode, operator)
@@ -133,7 +133,6 @@ impl<'t> Reader<'_, 't> {
             word if word == "fence" || EXCEPTIONAL.contains(&word) => {
                 self.loose(Op::Builtin(word.into()), is_named)
             }
-            "callbr" => self.loose(Op::Unknown("inline assembly".into()), is_named),
             word if word.starts_with(char::is_alphabetic) => {
                 self.loose(Op::Unknown(format!("instruction {word}").into()), is_named)
             }
@@ -363,6 +362,7 @@ impl<'t> Reader<'_, 't> {
 
     fn vector_or_atomic(&mut self, opcode: &str) -> Lowered<Read> {
         self.lexer.eat("volatile");
+        self.lexer.eat("elementwise");
         let name = if opcode == "atomicrmw" {
             format!("{opcode} {}", self.lexer.take(Kind::Word, "an operation")?.text)
         } else {

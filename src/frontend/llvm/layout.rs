@@ -123,7 +123,7 @@ impl Layout {
     pub fn extent(&self, ty: &Type) -> Lowered<Extent> {
         Ok(match ty {
             Type::Integer(bits) => self.scalar('i', u64::from(*bits), false),
-            Type::Float(bits) => self.scalar('f', u64::from(*bits), false),
+            Type::Float(format) => self.scalar('f', format.width().into(), false),
             Type::Pointer => self.pointer,
             Type::Array(length, element) => {
                 let element = self.extent(element)?;
@@ -131,16 +131,16 @@ impl Layout {
             }
             Type::Vector(length, element) => {
                 let extent = self.extent(element)?;
-                let bits = if let Type::Integer(bits) | Type::Float(bits) = **element {
-                    u64::from(bits)
-                } else {
-                    extent.size.saturating_mul(8)
+                let bits = match **element {
+                    Type::Integer(bits) => bits.into(),
+                    Type::Float(format) => format.width().into(),
+                    _ => extent.size.saturating_mul(8),
                 };
                 self.scalar('v', bits.saturating_mul(*length), extent.holds_pointer)
             }
             Type::Struct { fields, is_packed } => self.arrange(fields, *is_packed)?.0,
             Type::Named(name, at) => self.named.get(name).ok_or_else(|| undefined(name, *at))?.extent,
-            Type::Void | Type::Function(_) | Type::Metadata | Type::Sizeless => {
+            Type::Void | Type::Function { .. } | Type::Metadata | Type::Sizeless => {
                 Extent { size: 0, align: 1, holds_pointer: false }
             }
         })
@@ -204,7 +204,7 @@ impl Layout {
     pub fn lower(&self, ty: &Type) -> Lowered<ir::Type> {
         Ok(match self.resolve(ty) {
             Type::Integer(bits) => ir::Type::Integer(*bits),
-            Type::Float(bits) => ir::Type::Float(*bits),
+            Type::Float(format) => ir::Type::Float(format.width()),
             Type::Pointer => ir::Type::Pointer,
             _ => return self.lower_array(ty, 1),
         })

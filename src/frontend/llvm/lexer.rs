@@ -106,11 +106,6 @@ impl<'t> Lexer<'t> {
         lexer
     }
 
-    /// A lexer at another place, as deeply nested as this one.
-    pub fn at(&self, offset: usize) -> Self {
-        Lexer { depth: self.depth, ..Lexer::new(self.text, offset) }
-    }
-
     /// Takes the next token.
     pub fn advance(&mut self) -> Token<'t> {
         let bytes = self.text.as_bytes();
@@ -120,6 +115,10 @@ impl<'t> Lexer<'t> {
                 b' ' | b'\t' | b'\r' => start += 1,
                 b'\n' => (start, starts_line) = (start + 1, true),
                 b';' => start = self.line_end(start),
+                b'/' if let Some(end) = self.comment_end(start) => {
+                    starts_line |= bytes[start..end].contains(&b'\n');
+                    start = end;
+                }
                 _ => break,
             }
         }
@@ -140,10 +139,14 @@ impl<'t> Lexer<'t> {
                 let quoted = (bytes.get(start + 1) == Some(&b'"')).then(|| string_end(start + 1)).flatten();
                 (kind, start + 1, quoted.unwrap_or_else(|| name_end(start + 1)))
             }
-            Some(b'0'..=b'9' | b'-') => {
-                let end = name_end(start);
-                let has_exponent = bytes.get(end) == Some(&b'+') && matches!(bytes[end - 1], b'e' | b'E');
+            Some(b'0'..=b'9' | b'-' | b'+') => {
+                let end = name_end(start + 1);
+                let has_exponent =
+                    bytes.get(end) == Some(&b'+') && matches!(bytes[end - 1], b'e' | b'E' | b'p' | b'P');
                 (Kind::Number, start, if has_exponent { name_end(end + 1) } else { end })
+            }
+            Some(b'u' | b's' | b'f') if bytes[start + 1..].starts_with(b"0x") => {
+                (Kind::Number, start, name_end(start))
             }
             Some(&byte) if is_name_byte(byte) => (Kind::Word, start, name_end(start)),
             Some(_) => (Kind::Sign, start, self.text.ceil_char_boundary(start + 1)),
@@ -157,6 +160,12 @@ impl<'t> Lexer<'t> {
 
     fn line_end(&self, from: usize) -> usize {
         memchr::memchr(b'\n', &self.text.as_bytes()[from..]).map_or(self.text.len(), |length| from + length)
+    }
+
+    /// Where the `/* */` comment ends that starts here, if one does.
+    fn comment_end(&self, start: usize) -> Option<usize> {
+        let inside = self.text.as_bytes()[start..].strip_prefix(b"/*")?;
+        Some(memchr::memmem::find(inside, b"*/").map_or(self.text.len(), |length| start + length + 4))
     }
 
     /// The token after the next.
@@ -223,7 +232,9 @@ impl<'t> Lexer<'t> {
     /// As [`Lexer::skip_line`], without reading the tokens of a line that is plainly whole.
     pub fn skip_metadata_line(&mut self) -> Lowered<()> {
         let end = self.line_end(self.token.start);
-        if end == self.text.len() || !self.text[..end].trim_end_matches('\r').ends_with([')', '}']) {
+        let line = &self.text[self.token.start..end];
+        if end == self.text.len() || !line.trim_end_matches('\r').ends_with([')', '}']) || line.contains("/*")
+        {
             return self.skip_line();
         }
         self.token.end = end;
@@ -245,6 +256,7 @@ impl<'t> Lexer<'t> {
                 }
                 b'}' => depth -= 1,
                 b';' => at = self.line_end(at),
+                b'/' if let Some(end) = self.comment_end(at) => at = end - 1,
                 b'"' => at += memchr::memchr(b'"', &bytes[at + 1..]).map_or(bytes.len(), |length| length + 1),
                 _ => {}
             }

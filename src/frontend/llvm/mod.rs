@@ -1,8 +1,9 @@
 //! LLVM IR text to a program, for LLVM 14 and later, with typed or opaque pointers.
 //!
 //! A first pass notes where each definition stands, and then the functions are lowered in parallel. Blocks
-//! map one to one. Attributes, flags and metadata other than source locations are passed over.
+//! map one to one, except after a `setjmp`. Attributes, flags and metadata other than source locations are passed over.
 
+mod alias;
 mod bitcode;
 mod call;
 mod constant;
@@ -13,6 +14,7 @@ mod layout;
 mod lexer;
 mod locals;
 mod module;
+mod number;
 mod types;
 
 use rayon::prelude::*;
@@ -32,6 +34,9 @@ pub fn lower(source: &Source) -> Lowered<Program> {
         || module.globals.iter().map(|&start| module.global(start)).collect::<Lowered<_>>(),
     );
     let globals = globals?;
-    let functions = functions.into_iter().collect::<Lowered<_>>()?;
-    Ok(Program { files: module.debug.files.into_iter().collect(), globals, functions, ..Program::default() })
+    let ifuncs = module.ifuncs.iter().map(|&start| module.ifunc(start));
+    let functions = functions.into_iter().chain(ifuncs).collect::<Lowered<_>>()?;
+    let aliases = module.aliases.iter().map(|&start| module.alias(start)).collect::<Lowered<_>>()?;
+    let files = module.debug.files.into_iter().collect();
+    Ok(Program { files, globals, functions, aliases, ..Program::default() })
 }

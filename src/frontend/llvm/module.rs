@@ -1,7 +1,7 @@
 //! The first pass over a module: where its functions, globals and metadata stand, and what its types are.
 
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowered;
 use super::debug::DebugInfo;
@@ -9,20 +9,26 @@ use super::layout::Layout;
 use super::lexer::{Kind, Lexer, Token};
 use crate::diagnostic::{LineIndex, Problem, Source};
 use crate::frontend::tokens::Parser;
-use crate::ir::{FileId, Global, Linkage, Location, Name};
+use crate::ir::{self, FileId, Global, Linkage, Location, Name};
 
 pub struct Module<'t> {
     pub text: &'t str,
     lines: LineIndex,
     pub layout: Layout,
     pub debug: DebugInfo<'t>,
-    /// Every `@name`. An alias has the place of what it stands for.
+    /// Every `@name`. A function's has the place of its attributes.
     pub names: FxHashMap<Name, Option<usize>>,
+    /// The functions that are declared to return twice, or known to.
+    pub returning_twice: FxHashSet<Name>,
+    /// What the target puts before each name in an object file.
+    symbol_prefix: &'static [u8],
     /// Whether each attribute group has `returns_twice`.
     attribute_groups: FxHashMap<u32, bool>,
-    /// Where each `define` and each global variable starts.
+    /// Where each `define`, global variable, alias and ifunc starts.
     pub functions: Vec<usize>,
     pub globals: Vec<usize>,
+    pub aliases: Vec<usize>,
+    pub ifuncs: Vec<usize>,
 }
 
 impl<'t> Module<'t> {
@@ -34,9 +40,13 @@ impl<'t> Module<'t> {
             layout: Layout::new("", IndexMap::default())?,
             debug: DebugInfo::new(text, &source.name),
             names: FxHashMap::default(),
+            returning_twice: FxHashSet::default(),
+            symbol_prefix: b"",
             attribute_groups: FxHashMap::default(),
             functions: Vec::new(),
             globals: Vec::new(),
+            aliases: Vec::new(),
+            ifuncs: Vec::new(),
         };
         let (mut lexer, mut types, mut data_layout) = (Lexer::new(text, 0), IndexMap::default(), "");
         if lexer.token.kind == Kind::End {
@@ -78,11 +88,28 @@ impl<'t> Module<'t> {
             }
         }
         module.layout = Layout::new(data_layout, types)?;
+        // Mach-O, and COFF on 32-bit x86.
+        if data_layout.split('-').any(|part| part == "m:o" || part == "m:x") {
+            module.symbol_prefix = b"_";
+        }
+        let functions =
+            module.names.iter().filter(|&(name, &at)| module.is_declared_to_return_twice(name, at));
+        module.returning_twice = functions.map(|(name, _)| name.clone()).collect();
         Ok(module)
     }
 
-    fn declare(&mut self, name: Token, aliased: Option<usize>) -> Lowered<()> {
-        match self.names.insert(name.name(), aliased) {
+    /// The name under which an `@name` links. One that starts with the byte 1 is an asm label, and has the target's
+    /// prefix spelled out.
+    pub fn symbol(&self, token: Token) -> Name {
+        if !token.text.starts_with("\"\\01") {
+            return token.name();
+        }
+        let label = &token.unescaped()[1..];
+        Name::new(label.strip_prefix(self.symbol_prefix).unwrap_or(label))
+    }
+
+    fn declare(&mut self, name: Token, attributes: Option<usize>) -> Lowered<()> {
+        match self.names.insert(name.name(), attributes) {
             Some(_) => Err(Problem::new(name.at(), format!("`@{}` is defined twice", name.text))),
             None => Ok(()),
         }
@@ -90,11 +117,11 @@ impl<'t> Module<'t> {
 
     fn scan_function(&mut self, keyword: Token, lexer: &mut Lexer) -> Lowered<()> {
         let (_, name) = lexer.linkage_and_name()?;
-        self.declare(name, None)?;
         if !lexer.token.is("(") {
             return Err(lexer.expected("`(`"));
         }
         lexer.skip_group()?;
+        self.declare(name, (!lexer.at_line_end()).then_some(lexer.token.start))?;
         if keyword.is("declare") {
             return lexer.skip_line();
         }
@@ -128,23 +155,18 @@ impl<'t> Module<'t> {
     }
 
     fn scan_global(&mut self, name: Token, lexer: &mut Lexer) -> Lowered<()> {
-        let mut aliased = None;
         match lexer.global_kind()?.1.text {
-            "alias" => {
-                lexer.ty()?;
-                lexer.expect(",")?;
-                aliased = Some(lexer.token.start);
-            }
-            "ifunc" => {}
+            "alias" => self.aliases.push(name.start),
+            "ifunc" => self.ifuncs.push(name.start),
             _ => self.globals.push(name.start),
         }
-        self.declare(name, aliased)?;
+        self.declare(name, None)?;
         lexer.skip_line()
     }
 
     pub fn global(&self, start: usize) -> Lowered<Global> {
         let mut lexer = Lexer::new(self.text, start);
-        let name = lexer.advance().name();
+        let name = self.symbol(lexer.advance());
         let (linkage, keyword) = lexer.global_kind()?;
         let ty = lexer.ty()?;
         let initializer = linkage.map(|_| self.constant(&mut lexer, &ty)).transpose()?;
@@ -172,6 +194,20 @@ impl<'t> Module<'t> {
         self.attribute_groups.get(&group).copied().ok_or_else(undefined)
     }
 
+    /// Whether a function's declaration, or its very name, says that it returns twice.
+    fn is_declared_to_return_twice(&self, function: &Name, attributes: Option<usize>) -> bool {
+        if ir::returns_twice_by_name(function.as_str()) || function.as_str() == "llvm.eh.sjlj.setjmp" {
+            return true;
+        }
+        let Some(mut lexer) = attributes.map(|at| Lexer::new(self.text, at)) else { return false };
+        while !self.returns_twice(lexer.token).unwrap_or(false) {
+            if lexer.token.is("{") || lexer.skip_group().is_err() || lexer.at_line_end() {
+                return false;
+            }
+        }
+        true
+    }
+
     /// A place in the input itself.
     pub fn location(&self, offset: usize) -> Location {
         let (line, column) = self.lines.line_and_column(offset);
@@ -183,9 +219,10 @@ fn linkage(word: &Token) -> Option<Linkage> {
     match word.text {
         _ if word.kind != Kind::Word => None,
         "private" | "internal" | "appending" => Some(Linkage::Static),
-        "weak" | "weak_odr" | "linkonce" | "linkonce_odr" | "common" | "available_externally" => {
-            Some(Linkage::Weak)
-        }
+        "common" => Some(Linkage::Common),
+        "weak" | "linkonce" => Some(Linkage::Weak),
+        "weak_odr" | "linkonce_odr" => Some(Linkage::Equivalent),
+        "available_externally" => Some(Linkage::Inline),
         _ => None,
     }
 }
@@ -219,7 +256,7 @@ impl<'t> Lexer<'t> {
     }
 
     /// From the `=` of a global to the keyword that says what it is. It has no linkage if it is defined elsewhere.
-    fn global_kind(&mut self) -> Lowered<(Option<Linkage>, Token<'t>)> {
+    pub fn global_kind(&mut self) -> Lowered<(Option<Linkage>, Token<'t>)> {
         self.expect("=")?;
         let is_external = self.token.is("external") || self.token.is("extern_weak");
         let found = (!is_external).then(|| linkage(&self.token).unwrap_or(Linkage::Exported));

@@ -1,5 +1,7 @@
 //! LLVM's types, as written. What a typed pointer points to is dropped.
 
+use rucc_base::float::Format;
+
 use super::Lowered;
 use super::lexer::{Kind, Lexer, Token};
 use crate::frontend::tokens::Parser;
@@ -9,7 +11,7 @@ use crate::ir::Name;
 pub enum Type {
     Void,
     Integer(u32),
-    Float(u32),
+    Float(Format),
     Pointer,
     Array(u64, Box<Type>),
     Vector(u64, Box<Type>),
@@ -19,8 +21,11 @@ pub enum Type {
     },
     /// With the place where it is written.
     Named(Name, usize),
-    /// With what it returns.
-    Function(Box<Type>),
+    Function {
+        returned: Box<Type>,
+        /// The place of its `(`.
+        parameters_at: usize,
+    },
     Metadata,
     /// A label, a token or another type that has no size.
     Sizeless,
@@ -30,15 +35,18 @@ fn simple_type(word: &str) -> Option<Type> {
     Some(match word {
         "ptr" => Type::Pointer,
         "void" => Type::Void,
-        "half" | "bfloat" => Type::Float(16),
-        "float" => Type::Float(32),
-        "double" => Type::Float(64),
-        "x86_fp80" => Type::Float(80),
-        "fp128" | "ppc_fp128" => Type::Float(128),
+        "half" => Type::Float(Format::Half),
+        "bfloat" => Type::Float(Format::BFloat16),
+        "float" => Type::Float(Format::Single),
+        "double" => Type::Float(Format::Double),
+        "x86_fp80" => Type::Float(Format::X87Extended),
+        "fp128" => Type::Float(Format::Quad),
+        "ppc_fp128" => Type::Float(Format::DoubleDouble),
         "x86_mmx" => Type::Integer(64),
         "metadata" => Type::Metadata,
         "label" | "token" | "opaque" | "x86_amx" | "target" => Type::Sizeless,
-        _ => Type::Integer(word.strip_prefix('i')?.parse().ok().filter(|&bits| bits > 0)?),
+        // A byte type such as `b64` holds raw memory, as an integer of its width can.
+        _ => Type::Integer(word.strip_prefix(['i', 'b'])?.parse().ok().filter(|&bits| bits > 0)?),
     })
 }
 
@@ -59,9 +67,9 @@ impl Lexer<'_> {
             } else if self.token.is("addrspace") && self.second().is("(") {
                 self.advance();
                 self.skip_group()?;
-            } else if self.token.is("(") && !matches!(ty, Type::Function(_)) {
+            } else if self.token.is("(") && !matches!(ty, Type::Function { .. }) {
+                ty = Type::Function { returned: Box::new(ty), parameters_at: self.token.start };
                 self.skip_group()?;
-                ty = Type::Function(Box::new(ty));
             } else {
                 return Ok(ty);
             }

@@ -61,7 +61,11 @@ pub fn lower(source: &Source) -> Lowered<Program> {
         globals: globals.into_iter().map(global).collect(),
         functions: functions
             .iter()
-            .map(|function| lower::function(&file, function))
+            .map(|function| {
+                let mut function = lower::function(&file, function)?;
+                function.add_second_returns(|_| false);
+                Ok(function)
+            })
             .collect::<Result<_, _>>()?,
         ..Program::default()
     })

@@ -12,6 +12,7 @@ use crate::analysis::Finding;
 use crate::datalog::RelationId;
 use crate::datalog::value::Kind;
 use crate::diagnostic::counted;
+use crate::files::Project;
 use crate::ir::{self, Printer};
 use crate::report::code::{Code, Function, Sort};
 use crate::report::drawing::{Graph, svg};
@@ -69,9 +70,10 @@ pub fn program_page(
     title: &str,
     answers: &Answers,
     ssa: Option<&ir::Program>,
+    project: &Project,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let (mut code, mut files) = (Code::of(answers), SourceFiles::default());
+    let (mut code, mut files) = (Code::of(answers), SourceFiles::of(project));
     let sources = Vec::from_iter(code.functions.iter_mut().map(|function| source(function, &mut files)));
     let function_entry = |(at, (function, (file, _))): (usize, (&Function, &(&str, _)))| Entry {
         text: function.id.to_owned(),
