@@ -6,7 +6,8 @@ use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::findings::source_lines;
+use super::findings::character_column;
+use super::sources::SourceFiles;
 use crate::analysis::Answers;
 use crate::analysis::Finding;
 use crate::datalog::io::Listing;
@@ -56,7 +57,8 @@ pub fn json(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
 pub fn sarif(answers: &Answers, project: &Project, out: &mut dyn Write) -> io::Result<()> {
     let findings = answers.findings().unwrap_or_default();
     let checks = Vec::from_iter(findings.iter().map(|finding| &finding.check).sorted().dedup());
-    let result = |(finding, source): (&Finding, Option<(String, usize)>)| {
+    let mut files = SourceFiles::of(project);
+    let result = |finding: &Finding| {
         let mut location = json!({ "logicalLocations": [{ "fullyQualifiedName": finding.stmt }] });
         if !finding.file.is_empty() {
             let scheme = if finding.file.starts_with('/') { "file://" } else { "" };
@@ -66,7 +68,7 @@ pub fn sarif(answers: &Answers, project: &Project, out: &mut dyn Write) -> io::R
         }
         for (key, number) in [
             ("startLine", finding.line as usize),
-            ("startColumn", source.map_or(finding.column as usize, |(_, before)| before + 1)),
+            ("startColumn", character_column(finding, &mut files).unwrap_or(finding.column as usize)),
         ] {
             if number > 0 && finding.line > 0 {
                 location["physicalLocation"]["region"][key] = json!(number);
@@ -81,7 +83,7 @@ pub fn sarif(answers: &Answers, project: &Project, out: &mut dyn Write) -> io::R
     let run = json!({
         "tool": { "driver": { "name": "taclog", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
         "columnKind": "unicodeCodePoints",
-        "results": Vec::from_iter(findings.iter().zip(source_lines(&findings, project)).map(result)),
+        "results": Vec::from_iter(findings.iter().map(result)),
         "properties": { "program": answers.census() },
     });
     writeln!(
