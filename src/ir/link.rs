@@ -40,7 +40,10 @@ impl Program {
         let winners = choose_definitions(&parts)?;
         let mut whole = Program::default();
         for (number, mut part) in parts.into_iter().enumerate() {
-            part.drop_overridden(|definer| winners.contains(&(number, definer)), &mut taken);
+            let has_won = |definer| winners.contains(&(number, definer));
+            let orphans = part.orphans(has_won);
+            part.drop_overridden(has_won, &mut taken);
+            part.drop_functions(&orphans);
             whole.append(part);
         }
         whole.replace_aliases();
@@ -164,6 +167,9 @@ impl Program {
         self.globals.iter_mut().for_each(|global| rename(&mut global.name));
         self.functions.iter_mut().for_each(|function| rename(&mut function.name));
         self.aliases.iter_mut().for_each(|alias| rename(&mut alias.name));
+        let companions = std::mem::take(&mut self.companions).into_iter();
+        self.companions =
+            companions.map(|(name, owner)| (renamed.get(&name).cloned().unwrap_or(name), owner)).collect();
         self.change_addresses(&|value| match value {
             ConstantValue::Address(Object::Global(name), _) | ConstantValue::Label(name, _) => rename(name),
             _ => {}
@@ -187,6 +193,36 @@ impl Program {
             change(&mut function.location);
             function.statements_mut().for_each(|each| change(&mut each.location));
         }
+    }
+
+    /// The companions of the symbols that another part's have overridden.
+    fn orphans(&self, has_won: impl Fn(Definer) -> bool) -> FxHashSet<Name> {
+        let has_lost = |each: &Definition| each.has_value && !has_won(each.definer);
+        let overridden: FxHashSet<&Name> =
+            self.definitions().filter(has_lost).map(|each| each.name).collect();
+        self.companions
+            .iter()
+            .filter(|(_, owner)| overridden.contains(owner))
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
+
+    /// Drops those of these functions that no code names. Their entries in tables, as of constructors, become null.
+    fn drop_functions(&mut self, names: &FxHashSet<Name>) {
+        if names.is_empty() {
+            return;
+        }
+        let in_code =
+            self.functions.iter().flat_map(|function| &function.constants).filter_map(Constant::global);
+        let named: FxHashSet<&Name> =
+            in_code.chain(self.aliases.iter().filter_map(|alias| alias.aliased())).collect();
+        let dropped: FxHashSet<&Name> = names.iter().filter(|name| !named.contains(name)).collect();
+        self.functions.retain(|function| !dropped.contains(&function.name));
+        self.change_addresses(&|value| {
+            if matches!(value, ConstantValue::Address(Object::Global(name), _) if dropped.contains(name)) {
+                *value = ConstantValue::Number("0".into());
+            }
+        });
     }
 
     /// An alias is bound to the definition in its own part. If that is overridden, it stays under another name.

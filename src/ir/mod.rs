@@ -46,6 +46,9 @@ pub struct Program {
     pub(crate) functions: Vec<Function>,
     /// None are left once it is linked.
     pub(crate) aliases: Vec<Alias>,
+    /// Static functions that go with another symbol, as an initializer does with its inline variable, by their names.
+    /// Linking drops each together with that symbol.
+    pub(crate) companions: FxHashMap<Name, Name>,
     /// The symbols to which system headers redirect names, as `fopen` to `fopen64`. Rules know the names, so
     /// linking follows a redirection only to a symbol that the program defines.
     pub(crate) redirections: FxHashMap<Name, Name>,

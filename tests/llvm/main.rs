@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod linking;
 mod opt;
 
 use std::collections::BTreeSet;
@@ -172,8 +173,7 @@ fn c_and_cpp_in_every_configuration() {
         assert_reads_back(&folder, "module.ll");
         let reasons: BTreeSet<String> =
             folder.csv("original/unmodelled.csv").into_iter().map(|mut row| row.remove(1)).collect();
-        let expected =
-            if source == "control.c" { &["call that returns twice", "inline assembly"][..] } else { &[] };
+        let expected = if source == "control.c" { &["inline assembly"][..] } else { &[] };
         assert_eq!(Vec::from_iter(reasons), expected, "clang {version} {options}");
     }
     assert!(phis > 10);
@@ -252,5 +252,24 @@ fn rust() {
                 || line.ends_with("No predecessors!")
         });
         assert_eq!(folder.csv("original/block.csv").len(), labels.count());
+    }
+}
+
+/// The blocks of such a function are not LLVM's, so `opt` is no oracle for it.
+#[test]
+fn setjmp_and_asm_goto_in_every_configuration() {
+    let text = "#include <setjmp.h>\njmp_buf env; int work(int); void undo(int);
+        int f(int n) { int stage = 0; if (n && setjmp(env)) { if (stage == 1) undo(1); return 10 / stage; }
+            stage = 1; while (work(n)) n--; return n; }
+        int g(int x) { __asm__ goto(\"\" : : \"r\"(x) : : away); return 1; away: return 2; }";
+    let folder = Folder::with(&[("a.c", text)]);
+    for (version, options) in iproduct!([14, 19], ["-O0", "-O0 -g -fno-builtin", "-O2"]) {
+        folder.tool(&format!("clang-{version}"), &format!("{options} {NAMED} -S -emit-llvm a.c"));
+        let printed = folder.taclog("analyze a.ll -a checks");
+        assert!(options == "-O2" || printed.contains("0 findings"), "clang {version} {options}: {printed}");
+        assert_contains(&printed, "2 unmodelled (call that returns twice: 1, inline assembly: 1)");
+        assert_reads_back(&folder, "a.ll");
+        let program = taclog::frontend::read(&[folder.path("a.ll")], &Default::default()).unwrap();
+        common::ssa::assert_strict(taclog::analysis::into_ssa(program, Default::default()).unwrap());
     }
 }

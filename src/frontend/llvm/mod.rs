@@ -38,5 +38,5 @@ pub fn lower(source: &Source) -> Lowered<Program> {
     let functions = functions.into_iter().chain(ifuncs).collect::<Lowered<_>>()?;
     let aliases = module.aliases.iter().map(|&start| module.alias(start)).collect::<Lowered<_>>()?;
     let files = module.debug.files.into_iter().collect();
-    Ok(Program { files, globals, functions, aliases, ..Program::default() })
+    Ok(Program { files, globals, functions, aliases, companions: module.companions, ..Program::default() })
 }

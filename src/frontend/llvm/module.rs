@@ -29,6 +29,8 @@ pub struct Module<'t> {
     pub globals: Vec<usize>,
     pub aliases: Vec<usize>,
     pub ifuncs: Vec<usize>,
+    /// Each static function in the comdat of another symbol, with that symbol.
+    pub companions: FxHashMap<Name, Name>,
 }
 
 impl<'t> Module<'t> {
@@ -47,6 +49,7 @@ impl<'t> Module<'t> {
             globals: Vec::new(),
             aliases: Vec::new(),
             ifuncs: Vec::new(),
+            companions: FxHashMap::default(),
         };
         let (mut lexer, mut types, mut data_layout) = (Lexer::new(text, 0), IndexMap::default(), "");
         if lexer.token.kind == Kind::End {
@@ -79,7 +82,7 @@ impl<'t> Module<'t> {
                     first.number().into_iter().try_for_each(|number| module.debug.define(number, &lexer))?;
                     lexer.skip_metadata_line()?;
                 }
-                // Comdats, summaries and orders of use say nothing about what the program does.
+                // How comdats are chosen, summaries and orders of use say nothing about what the program does.
                 (Kind::Word, word) if word.starts_with('$') || word.starts_with("uselistorder") => {
                     lexer.skip_line()?
                 }
@@ -116,7 +119,7 @@ impl<'t> Module<'t> {
     }
 
     fn scan_function(&mut self, keyword: Token, lexer: &mut Lexer) -> Lowered<()> {
-        let (_, name) = lexer.linkage_and_name()?;
+        let (linkage, name) = lexer.linkage_and_name()?;
         if !lexer.token.is("(") {
             return Err(lexer.expected("`(`"));
         }
@@ -126,7 +129,14 @@ impl<'t> Module<'t> {
             return lexer.skip_line();
         }
         self.functions.push(keyword.start);
-        lexer.skip_to_body(|_| Ok(()))?;
+        lexer.skip_to_body(|lexer| {
+            if linkage == Linkage::Static
+                && let Some(owner) = lexer.comdat()
+            {
+                self.companions.insert(name.name(), owner);
+            }
+            Ok(())
+        })?;
         if !lexer.skip_body() {
             let end = self.text.len();
             let (line, _) = self.lines.line_and_column(keyword.start);
@@ -253,6 +263,14 @@ impl<'t> Lexer<'t> {
             self.skip_group()?;
         }
         Ok(())
+    }
+
+    /// The name in `comdat($name)`, if that comes next.
+    fn comdat(&self) -> Option<Name> {
+        let mut ahead = self.clone();
+        let name =
+            (ahead.eat("comdat") && ahead.eat("(")).then(|| ahead.advance())?.text.strip_prefix('$')?;
+        Some(if name.is_empty() { ahead.token.name() } else { Name::new(name) })
     }
 
     /// From the `=` of a global to the keyword that says what it is. It has no linkage if it is defined elsewhere.

@@ -72,7 +72,8 @@ struct node *ring(void) {
 }
 
 int unusual(quad q, union word w, __int128 wide) {
-    if (setjmp(escape)) return names[hits++ % 3][0];
+    if (hits > 100) return names[hits++ % 3][0];
+    if (hits > 10) longjmp(escape, 1);
     __asm__ volatile("" : "+r"(w.bytes[0]));
     q = q * q + (q > 1);
     for (;;) if (q[2] + (int)(wide >> 70) == w.bytes[3]) abort();
