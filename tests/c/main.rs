@@ -1,5 +1,6 @@
-//! The tests that need gcc, Csmith or `jsonschema`, or the sources of SQLite, Lua and zlib.
+//! The tests that need gcc, clang, CMake, Csmith or `jsonschema`, or the sources of SQLite, Lua and zlib.
 
+mod builds;
 #[path = "../common/mod.rs"]
 mod common;
 

@@ -68,6 +68,35 @@ impl Folder {
         fs::write(self.path(name), content).unwrap();
     }
 
+    /// A shell script that can be run.
+    #[cfg(unix)]
+    pub fn write_script(&self, name: &str, body: &str) {
+        // Another test's new process could inherit a file that this one has open, which then could not be run.
+        self.write("script.new", format!("#!/bin/sh\n{body}\n"));
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        assert!(self.command("install", "script.new").arg(self.path(name)).status().unwrap().success());
+        fs::remove_file(self.path("script.new")).unwrap();
+    }
+
+    #[cfg(unix)]
+    pub fn link(&self, name: &str, target: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(target, self.path(name)).unwrap();
+    }
+
+    /// A `compile_commands.json` beside the file, with an entry for each command.
+    pub fn write_database(&self, file: &str, commands: &[&str]) {
+        let (folder, file) = file.rsplit_once('/').unwrap_or((".", file));
+        let entry = |command| serde_json::json!({ "directory": ".", "file": file, "command": format!("{command} -c {file}") });
+        let entries = Vec::from_iter(commands.iter().map(entry));
+        self.write(&format!("{folder}/compile_commands.json"), format!("{:#}", serde_json::json!(entries)));
+    }
+
+    /// The PATH, with a folder of this one before the others.
+    pub fn path_with(&self, name: &str) -> String {
+        format!("{}:{}", self.path(name).display(), std::env::var("PATH").unwrap())
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap_or_else(|cause| panic!("{name}: {cause}"))
     }
@@ -112,6 +141,12 @@ impl Folder {
         assert_eq!(output.status.code(), Some(1), "taclog {arguments}: {said}");
         said
     }
+}
+
+/// A command's exit status, and all that it has printed.
+pub fn outcome(command: &mut Command) -> (Option<i32>, String) {
+    let output = command.output().unwrap();
+    (output.status.code(), String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned())
 }
 
 /// Has Cargo fetch a crate, for the C sources that it bundles.

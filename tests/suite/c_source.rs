@@ -3,7 +3,7 @@
 use taclog::frontend::Language;
 
 use crate::common::runs::{STYLES, assert_forms_agree, checked_run, lower};
-use crate::common::{Folder, assert_contains, assert_reads_back, project};
+use crate::common::{Folder, assert_contains, assert_reads_back, outcome, project};
 
 #[test]
 fn the_lowering_does_what_the_compiled_program_does() {
@@ -157,4 +157,75 @@ fn a_batch_follows_headers() {
         "2 done before, 1 redone because a header, a source or the compiler changed, 1 retried",
     );
     assert_eq!(values, "7 2 3 3");
+}
+
+#[test]
+fn a_batch_keys_c_on_what_the_preprocessor_gives() {
+    let text = "#include \"name.h\"\n#if __has_include(<other.h>)\n#include <other.h>\n#endif\n#ifdef CHOSEN\n#undef NAME\n#define NAME chosen\n#endif\nvoid NAME(void); void f(void) { NAME(); }";
+    let folder = Folder::with(&[("in/a.c", text), ("include/name.h", "#define NAME first")]);
+    let callee = |compiler: &str| {
+        let mut batch = folder.command("taclog", "batch in --only direct_call --cflags -Iinclude -o out");
+        assert_eq!(outcome(batch.env("CC", compiler)).0, Some(0));
+        folder.csv("out/direct_call.csv").remove(0).remove(2)
+    };
+    assert_eq!(callee("cc"), "first");
+    folder.write("in/name.h", "#define NAME shadowing");
+    assert_eq!(callee("cc"), "shadowing");
+    folder.write("include/other.h", "#undef NAME\n#define NAME found");
+    assert_eq!(callee("cc"), "found");
+    assert_eq!(callee("cc -DCHOSEN"), "chosen");
+}
+
+#[test]
+fn any_line_end_gives_the_same_findings() {
+    let text = std::fs::read_to_string(project("examples/slips.c")).unwrap();
+    let mixed =
+        String::from_iter(text.lines().zip(["\r", "\r\n", "\r"].iter().cycle()).flat_map(|(a, b)| [a, b]));
+    let folder = Folder::with(&[("a.c", &text)]);
+    let expected = folder.taclog("analyze a.c -a checks");
+    assert_contains(&expected, "[dead-store]");
+    for text in [text.replace('\n', "\r"), mixed] {
+        folder.write("a.c", text);
+        assert_eq!(folder.taclog("analyze a.c -a checks"), expected);
+    }
+}
+
+/// On a thread with little stack, as a user of the library may have.
+#[test]
+fn a_chain_may_be_as_long_as_the_stated_limit() {
+    let links: [fn(usize) -> String; 5] = [
+        |n| format!("if (g(x) == {n} && x > -1) x = -{n}; else "),
+        |n| format!("if (x == {n}) {{ x = g(x); }} else "),
+        |_| "if (x) do x++; while (g(x)); else ".into(),
+        |n| format!("case -{n}: "),
+        |_| "g(-x) + ".into(),
+    ];
+    for link in links {
+        let text = |count| {
+            format!(
+                "int g(int);\nint f(int x) {{ switch (x) {{ {} x; }} return x; }}",
+                String::from_iter((0..count).map(link))
+            )
+        };
+        assert_eq!(lower(Language::C, &text(20_000)).warnings(), [""; 0]);
+        let refusal = Language::C.lower(&taclog::Source::new("long.c", text(22_000))).unwrap_err();
+        assert_contains(&refusal.to_string(), "longer than the limit of 20000");
+    }
+}
+
+#[test]
+fn many_findings_on_one_long_line_show_only_their_surroundings() {
+    let folder = Folder::with(&[(
+        "a.c",
+        &format!("int f(int x) {{ int zero = 0; {} return x; }}", "x /= zero; ".repeat(500)),
+    )]);
+    let printed = folder.taclog("analyze a.c -a checks");
+    assert_contains(&printed, "500 findings");
+    let lines = Vec::from_iter(printed.lines());
+    for shown in lines.chunks_exact(3).take(500) {
+        assert!(
+            shown[1].len() < 260 && shown[1][shown[2].find('^').unwrap()..].starts_with("x /= zero"),
+            "{shown:?}"
+        );
+    }
 }

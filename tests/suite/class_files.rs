@@ -192,3 +192,58 @@ fn mutated_classes_are_refused_or_have_a_strict_ssa_form() {
     }
     assert!(whole > 100);
 }
+
+/// Its method returns the number.
+fn returning(name: &str, number: u8) -> Vec<u8> {
+    class(name, "()I", &[0x10, number, 0xac], &[])
+}
+
+#[test]
+fn a_multi_release_jar_gives_the_newest_class_packed_or_unpacked() {
+    let cases = [
+        ("Manifest-Version: 1.0\r\nmulti-release: TRUE\r\n\r\n", 17),
+        ("Manifest-Version: 1.0\n", 1),
+        ("Manifest-Version: 1.0\n\nName: p/A.class\nMulti-Release: true\n", 1),
+    ];
+    for (manifest, expected) in cases {
+        let versions = [9, 17, 11, 8, 99]
+            .map(|release| (format!("META-INF/versions/{release}/p/A.class"), returning("p/A", release)));
+        let others =
+            [("META-INF/MANIFEST.MF".into(), manifest.into()), ("p/A.class".into(), returning("p/A", 1))];
+        let entries =
+            versions.iter().chain(&others).map(|(name, bytes)| (name.as_str(), &bytes[..])).collect_vec();
+        let folder = Folder::new();
+        folder.write("app.jar", jar(&entries));
+        entries.iter().for_each(|(name, bytes)| folder.write(&format!("unpacked/{name}"), bytes));
+        for input in ["app.jar", "unpacked"] {
+            let (printed, said) = folder.tool("taclog", &format!("show {input}"));
+            assert_contains(&printed, &format!("return {expected}i32"));
+            assert_eq!(said, "");
+        }
+    }
+}
+
+#[test]
+fn nested_jars_are_read_when_asked_for_and_else_fail_the_gate() {
+    let library = jar(&[("A.class", &returning("A", 2)), ("B.class", &returning("B", 3))]);
+    let folder = Folder::new();
+    folder.write(
+        "app.jar",
+        jar(&[("BOOT-INF/lib/l.jar", &library), ("BOOT-INF/classes/A.class", &returning("A", 1))]),
+    );
+    let (printed, said) = folder.tool("taclog", "show app.jar");
+    assert!(!printed.contains("B.run") && said.contains("--nested-jars"), "{printed}{said}");
+    assert_contains(&folder.refusal("analyze app.jar -a checks --deny"), "1 jar within app.jar");
+    let printed = folder.taclog("show app.jar --nested-jars");
+    assert!(
+        printed.contains("return 1i32")
+            && printed.contains("return 3i32")
+            && !printed.contains("return 2i32")
+    );
+    folder.taclog("analyze app.jar -a checks --deny --nested-jars");
+
+    folder.write("app.war", jar(&[("WEB-INF/lib/l.jar", &library), ("WEB-INF/lib/broken.jar", b"no zip")]));
+    assert_contains(&folder.refusal("show app.war"), "--nested-jars");
+    let said = folder.refusal("analyze app.war -a checks --deny --nested-jars");
+    assert!(said.contains("app.war!/WEB-INF/lib/broken.jar") && said.contains("corrupt class: 1"), "{said}");
+}

@@ -4,7 +4,7 @@ use std::fs;
 
 use itertools::Itertools;
 
-use crate::common::{Folder, assert_contains, assert_same_files, contents, files_in, project};
+use crate::common::{Folder, assert_contains, assert_same_files, contents, files_in, outcome, project};
 
 fn with_programs() -> Folder {
     let folder = Folder::new();
@@ -114,4 +114,34 @@ fn damaged_exports_are_refused() {
         assert_contains(&message, cause);
         assert_contains(&message, &format!("{file}:"));
     }
+}
+
+#[test]
+fn what_a_spreadsheet_has_converted_is_refused_unless_nothing_is_lost() {
+    let text = "func march1(%true) { %true = 1234567890123456789i64 + %true; y = 2.0f64; return %true }";
+    let folder = Folder::with(&[("a.tac", text)]);
+    let analyzed_with = |file: &str, old: &str, new: &str| {
+        folder.taclog("facts a.tac -o facts");
+        let file = format!("facts/{file}.csv");
+        assert_contains(&folder.read(&file), old);
+        folder.write(&file, folder.read(&file).replace(old, new));
+        outcome(&mut folder.command("taclog", "analyze facts -a constants"))
+    };
+    let damages = [
+        ("constant_number", ",1234567890123456789", ",1.23457E+18"),
+        ("constant_number", ",1234567890123456789", ",1234567890123450000"),
+        ("variable", ",true\n", ",TRUE\n"),
+        ("function", ",march1\n", ",01-Mar\n"),
+    ];
+    for (file, old, new) in damages {
+        let (status, said) = analyzed_with(file, old, new);
+        assert!(
+            status == Some(1) && said.contains("spreadsheet") && said.contains(&format!("{file}.csv:")),
+            "{said}"
+        );
+    }
+    assert_eq!(
+        analyzed_with("constant_number", ",2.0\n", ",2\n"),
+        (Some(0), folder.taclog("analyze a.tac -a constants"))
+    );
 }

@@ -155,3 +155,43 @@ fn a_database_keeps_its_other_tables_and_is_untouched_by_a_failure() {
     folder.taclog("run second.dl");
     assert_eq!(folder.taclog("run count.dl"), "a\t1\nb\t1\n");
 }
+
+#[test]
+fn a_quote_within_a_field_is_text_in_every_row() {
+    let rules = ".decl r(a: symbol, b: symbol) .input r(rfc4180=true) .output r";
+    for end in ["", "\n", "\r\n"] {
+        let folder =
+            Folder::with(&[("a.dl", rules), ("r.facts", &format!("5\" disk,x\n\"a,b\",7\" disk{end}"))]);
+        folder.taclog("run a.dl");
+        assert_eq!(folder.read("r.csv"), "5\" disk\tx\na,b\t7\" disk\n");
+        folder.write("r.facts", format!("a,b\n5\" disk,\"open{end}"));
+        assert_contains(&folder.refusal("run a.dl"), "never closed");
+    }
+}
+
+/// Soufflé stores the bits of each value as a signed integer, in a table behind a view.
+#[test]
+fn a_database_of_souffles_is_read_by_its_encoding() {
+    let narrow = [(-2.5f32).to_bits().cast_signed(), 4_000_000_000u32.cast_signed()].map(i64::from);
+    let wide = [(-2.5f64).to_bits().cast_signed(), 4_000_000_000];
+    for [float, unsigned] in [narrow, wide] {
+        let folder = Folder::with(&[
+            ("a.dl", ".decl r(f: float, u: unsigned, n: number, s: symbol) .input r(IO=sqlite) .output r"),
+            (
+                "b.dl",
+                ".type R = [n: number] .decl r(f: float, u: unsigned, n: R, s: symbol) .input r(IO=sqlite) .output r",
+            ),
+        ]);
+        let tables = format!(
+            "CREATE TABLE _r ('0' INTEGER, '1' INTEGER, '2' INTEGER, '3' INTEGER);
+             CREATE TABLE __SymbolTable (id INTEGER PRIMARY KEY, symbol TEXT UNIQUE);
+             CREATE VIEW r AS SELECT _r.'0', _r.'1', _r.'2', symbol FROM _r, __SymbolTable WHERE _r.'3' = id;
+             INSERT INTO __SymbolTable VALUES (1, 'text');
+             INSERT INTO _r VALUES ({float}, {unsigned}, -7, 1);"
+        );
+        rusqlite::Connection::open(folder.path("r.sqlite")).unwrap().execute_batch(&tables).unwrap();
+        folder.taclog("run a.dl");
+        assert_eq!(folder.read("r.csv"), "-2.5\t4000000000\t-7\ttext\n");
+        assert_contains(&folder.refusal("run b.dl"), "only its own number for the record");
+    }
+}

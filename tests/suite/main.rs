@@ -7,6 +7,8 @@ mod replay;
 
 #[cfg(unix)]
 mod batch;
+#[cfg(unix)]
+mod builds;
 mod bytecode;
 mod c_source;
 mod checks;
@@ -27,8 +29,16 @@ mod interface;
 mod language;
 mod large_functions;
 mod layers;
+mod linking;
 mod llvm_text;
+#[cfg(unix)]
+mod outputs;
 mod questions;
+#[cfg(unix)]
+mod safety;
+mod second_returns;
+#[cfg(unix)]
+mod slurm;
 mod sparse;
 mod tac_text;
 mod watching;

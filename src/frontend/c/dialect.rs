@@ -1,6 +1,7 @@
 //! Which C a unit is written in, and for which machine. The macros that the compiler has predefined say most of it,
 //! and its flags the rest.
 
+use rucc_base::float::Format;
 use rucc_session::Std;
 use rucc_target::{BitFieldStyle, TargetInfo, Triple};
 use rucc_tuple::{Arch, DataModel, Env, Os, TargetTuple};
@@ -137,6 +138,18 @@ fn target(predefined: Predefined) -> Result<TargetInfo, String> {
             has("__WCHAR_UNSIGNED__") || predefined("__WCHAR_MIN__").is_some_and(|it| it.starts_with('0'));
         target.wchar_is_signed = !is_unsigned;
     }
+    // x86 has other `long double`s than the x87's on Android, and by a flag.
+    match number("__LDBL_MANT_DIG__").filter(|_| matches!(arch, Arch::X86 | Arch::X86_64)) {
+        Some(53) => target.scalars.long_double = target.scalars.double,
+        Some(113) => {
+            let long_double = &mut target.scalars.long_double;
+            (long_double.format, long_double.size, long_double.align) = (Format::Quad, 16, 16);
+        }
+        _ => {}
+    }
+    target.long_double_format = target.scalars.long_double.format;
+    target.long_double_width = 8 * target.scalars.long_double.size as u32;
+
     let expected = [
         ("__SIZEOF_SHORT__", 2),
         ("__SIZEOF_INT__", 4),

@@ -52,7 +52,7 @@ pub const PASSED_FEATURES: &str = "signed-char unsigned-char short-wchar short-e
 
 /// These change what a file means in a way that taclog cannot follow, or make the compiler do another job. They are
 /// refused even in `--cflags`, and even where another list has a word that stands for them.
-pub const REFUSED: &str = "-malign-double -m128bit-long-double -mlong-double-64 -mlong-double-128 -miamcu \
+pub const REFUSED: &str = "-malign-double -m128bit-long-double -miamcu \
     -mstructure-size-boundary=* -mabi=ms -mabi=apcs-gnu -mabi=atpcs -mcpu=help -mtune=help -mmlir* -module* \
     -migrate* -mt-migrate* -main-file-name -multi* -funsigned-bitfields -fno-signed-bitfields -fsso-struct=* \
     -fsingle-precision-constant -fplan9-extensions -fexec-charset=* -fwide-exec-charset=* -fapple-pragma-pack \
