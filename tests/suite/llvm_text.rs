@@ -65,6 +65,9 @@ fn each_spelling_of_a_number_gives_the_same_constant_as_the_plain_one() {
         ("i32", "s0x8000", "-32768"),
         ("i16", "s0x0001", "-1"),
         ("i16", "u0xFFFF", "-1"),
+        ("i8", "255", "-1"),
+        ("i64", "18446744073709551615", "-1"),
+        ("i1", "-1", "true"),
         ("i128", "u0x10000000000000000", "18446744073709551616"),
         ("double", "+4.5e-13", "4.5e-13"),
         ("double", "-0x1.8p+3", "-12.0"),
@@ -137,4 +140,30 @@ fn a_files_name_starts_from_its_directory() {
     assert_eq!(file_of("src", "a.c"), "src/a.c");
     assert_eq!(file_of("/another/machine", "src/a.c"), "src/a.c");
     assert_eq!(file_of("/another/machine/build", "../lib/b.c"), "/another/machine/lib/b.c");
+}
+
+#[test]
+fn line_breaks_mean_nothing() {
+    let lines = [
+        "@a = internal global i32 1 , align 4",
+        "!0 = !{}",
+        "@b = global i32 2",
+        "declare void @g( i32 ) nounwind",
+        "define i32 @f( ptr %p ) {",
+        "%v = load volatile i32 , ptr %p , align 4 , !note !0",
+        "store i32 %v , ptr @a",
+        "fence acquire",
+        "call fastcc void @g( i32 %v ) #0",
+        "%w = add nsw i32 %v , 1",
+        "br label %end",
+        "end:",
+        "ret i32 %w",
+        "}",
+        "attributes #0 = { nounwind }",
+    ];
+    let shown = |text: String| lower(Language::Llvm, &text).tac().to_string();
+    assert_eq!(shown(lines.join(" ")), shown(lines.join("\n")));
+    let word_by_word =
+        lines.map(|line| if line.starts_with("fence") { line.into() } else { line.replace(' ', "\n ") });
+    assert_eq!(shown(word_by_word.join("\n")), shown(lines.join("\n")));
 }

@@ -17,7 +17,7 @@ impl Reader<'_, '_> {
         };
         let mut statement = self.callee()?;
         self.arguments(&mut statement)?;
-        while !self.lexer.at_line_end() && !["to", ",", "}"].iter().any(|end| self.lexer.token.is(end)) {
+        while !self.lexer.at_instruction_end() && !["to", ","].iter().any(|end| self.lexer.token.is(end)) {
             if self.lexer.eat("[") {
                 self.bundles(&mut statement)?;
                 continue;

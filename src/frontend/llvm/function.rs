@@ -124,7 +124,10 @@ impl<'t> Reader<'_, 't> {
                 }
             }
             while self.lexer.eat("uselistorder") {
-                self.lexer.skip_line()?;
+                while !self.lexer.token.is("{") {
+                    self.lexer.skip_group()?;
+                }
+                self.lexer.skip_group()?;
             }
             if self.lexer.token.is("}") {
                 return Ok(());

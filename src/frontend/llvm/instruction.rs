@@ -77,12 +77,19 @@ impl<'t> Reader<'_, 't> {
     /// Passes over alignment, ordering and metadata. Gives the source location among them.
     fn trailer(&mut self) -> Lowered<Option<ir::Location>> {
         let mut location = None;
-        while !self.lexer.at_line_end() && !self.lexer.token.is("}") {
+        while !self.lexer.at_instruction_end() {
             let token = self.lexer.token;
             if token.kind == Kind::Metadata && token.text == "dbg" {
                 location = self.module.debug.location(self.lexer.second(), &mut self.scopes)?;
             }
             self.skip_annotation()?;
+            if token.is(",")
+                && self.lexer.token.kind == Kind::Word
+                && self.lexer.at_line_end()
+                && !self.lexer.at_next_instruction()
+            {
+                self.skip_annotation()?;
+            }
         }
         Ok(location)
     }
@@ -393,7 +400,12 @@ impl<'t> Reader<'_, 't> {
             let continues =
                 depth > 0 || ["to", "unwind", "cleanup", "catch", "filter"].iter().any(|word| token.is(word));
             let is_attachment = token.is(",") && self.lexer.second().kind == Kind::Metadata;
-            if self.lexer.at_line_end() && !continues || depth == 0 && (token.closes() || is_attachment) {
+            // In a landing pad's clause, an opcode starts a constant expression.
+            let is_next = self.lexer.at_next_instruction()
+                && !(token.kind == Kind::Word && super::constant::starts_value(&token));
+            if self.lexer.at_line_end() && !continues
+                || depth == 0 && (token.closes() || is_attachment || is_next)
+            {
                 break;
             }
             match token.kind {

@@ -87,7 +87,7 @@ impl Token<'_> {
 
 #[derive(Clone)]
 pub struct Lexer<'t> {
-    text: &'t str,
+    pub text: &'t str,
     /// The next token.
     pub token: Token<'t>,
     depth: usize,
@@ -137,7 +137,12 @@ impl<'t> Lexer<'t> {
                     _ => Kind::Hash,
                 };
                 let quoted = (bytes.get(start + 1) == Some(&b'"')).then(|| string_end(start + 1)).flatten();
-                (kind, start + 1, quoted.unwrap_or_else(|| name_end(start + 1)))
+                let mut end = quoted.unwrap_or_else(|| name_end(start + 1));
+                // The name of metadata has its escapes without quotes.
+                while kind == Kind::Metadata && bytes.get(end) == Some(&b'\\') {
+                    end = name_end(end + 1);
+                }
+                (kind, start + 1, end)
             }
             Some(b'0'..=b'9' | b'-' | b'+') => {
                 let end = name_end(start + 1);
@@ -158,7 +163,7 @@ impl<'t> Lexer<'t> {
         std::mem::replace(&mut self.token, Token { kind, text, start, end: to, starts_line })
     }
 
-    fn line_end(&self, from: usize) -> usize {
+    pub fn line_end(&self, from: usize) -> usize {
         memchr::memchr(b'\n', &self.text.as_bytes()[from..]).map_or(self.text.len(), |length| from + length)
     }
 
@@ -216,30 +221,6 @@ impl<'t> Lexer<'t> {
                 return Ok(());
             }
         }
-    }
-
-    pub fn at_line_end(&self) -> bool {
-        self.token.starts_line || self.token.kind == Kind::End
-    }
-
-    pub fn skip_line(&mut self) -> Lowered<()> {
-        while !self.at_line_end() {
-            self.skip_group()?;
-        }
-        Ok(())
-    }
-
-    /// As [`Lexer::skip_line`], without reading the tokens of a line that is plainly whole.
-    pub fn skip_metadata_line(&mut self) -> Lowered<()> {
-        let end = self.line_end(self.token.start);
-        let line = &self.text[self.token.start..end];
-        if end == self.text.len() || !line.trim_end_matches('\r').ends_with([')', '}']) || line.contains("/*")
-        {
-            return self.skip_line();
-        }
-        self.token.end = end;
-        self.advance();
-        Ok(())
     }
 
     /// Passes over a function's body, from its `{`. Says whether the body is closed.

@@ -5,6 +5,7 @@
 
 mod alias;
 mod bitcode;
+mod boundaries;
 mod call;
 mod constant;
 mod debug;

@@ -63,7 +63,7 @@ impl<'t> Module<'t> {
                 (Kind::Word, "attributes") => module.scan_attributes(&mut lexer)?,
                 (Kind::Word, "target" | "source_filename" | "module") => {
                     let is_layout = lexer.token.is("datalayout");
-                    while matches!(lexer.token.kind, Kind::Word) && !lexer.at_line_end()
+                    while matches!(lexer.token.kind, Kind::Word) && !lexer.at_definition_end()
                         || lexer.token.is("=")
                     {
                         lexer.advance();
@@ -80,13 +80,13 @@ impl<'t> Module<'t> {
                 (Kind::Metadata, _) => {
                     lexer.expect("=")?;
                     first.number().into_iter().try_for_each(|number| module.debug.define(number, &lexer))?;
-                    lexer.skip_metadata_line()?;
+                    lexer.skip_metadata()?;
                 }
                 // How comdats are chosen, summaries and orders of use say nothing about what the program does.
                 (Kind::Word, word) if word.starts_with('$') || word.starts_with("uselistorder") => {
-                    lexer.skip_line()?
+                    lexer.skip_definition()?
                 }
-                (Kind::Sign, "^") => lexer.skip_line()?,
+                (Kind::Sign, "^") => lexer.skip_definition()?,
                 _ => return Err(before.expected("a definition of LLVM IR, such as `define`")),
             }
         }
@@ -124,9 +124,9 @@ impl<'t> Module<'t> {
             return Err(lexer.expected("`(`"));
         }
         lexer.skip_group()?;
-        self.declare(name, (!lexer.at_line_end()).then_some(lexer.token.start))?;
+        self.declare(name, (!lexer.at_definition_end()).then_some(lexer.token.start))?;
         if keyword.is("declare") {
-            return lexer.skip_line();
+            return lexer.skip_definition();
         }
         self.functions.push(keyword.start);
         lexer.skip_to_body(|lexer| {
@@ -171,7 +171,7 @@ impl<'t> Module<'t> {
             _ => self.globals.push(name.start),
         }
         self.declare(name, None)?;
-        lexer.skip_line()
+        lexer.skip_definition()
     }
 
     pub fn global(&self, start: usize) -> Lowered<Global> {
@@ -211,7 +211,7 @@ impl<'t> Module<'t> {
         }
         let Some(mut lexer) = attributes.map(|at| Lexer::new(self.text, at)) else { return false };
         while !self.returns_twice(lexer.token).unwrap_or(false) {
-            if lexer.token.is("{") || lexer.skip_group().is_err() || lexer.at_line_end() {
+            if lexer.token.is("{") || lexer.skip_group().is_err() || lexer.at_definition_end() {
                 return false;
             }
         }
@@ -279,7 +279,7 @@ impl<'t> Lexer<'t> {
         let is_external = self.token.is("external") || self.token.is("extern_weak");
         let found = (!is_external).then(|| linkage(&self.token).unwrap_or(Linkage::Exported));
         while !["global", "constant", "alias", "ifunc"].iter().any(|keyword| self.token.is(keyword)) {
-            if self.at_line_end() {
+            if self.at_definition_end() {
                 return Err(self.expected("`global` or `constant`"));
             }
             self.skip_group()?;

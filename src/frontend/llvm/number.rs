@@ -9,8 +9,8 @@ use super::types::Type;
 use crate::frontend::tokens::Parser;
 use crate::ir::{self, Constant};
 
-/// The digits of the widest integer type that is of any use. Converting them takes quadratic time.
-const MOST_HEX_DIGITS: usize = 1 << 14;
+/// Of an integer. Converting them takes quadratic time.
+const MOST_DIGITS: usize = 1 << 14;
 
 impl Lexer<'_> {
     /// `lowered` is the type as three-address code has it.
@@ -48,15 +48,21 @@ fn bits(digits: &str) -> Option<u128> {
 
 /// In decimal and signed, as LLVM prints it.
 fn integer(text: &str, ty: ir::Type) -> Option<String> {
-    let Some(digits) = text.strip_prefix("u0x").or(text.strip_prefix("s0x")) else {
-        let magnitude = text.strip_prefix('-').unwrap_or(text);
-        let is_decimal = !magnitude.is_empty() && magnitude.bytes().all(|byte| byte.is_ascii_digit());
-        return is_decimal.then(|| text.to_owned());
-    };
-    let is_valid = is_hexadecimal(digits) && digits.len() <= MOST_HEX_DIGITS;
-    let mut value = BigInt::parse_bytes(digits.as_bytes(), 16).filter(|_| is_valid)?;
-    // The highest bit that is set in an `s0x` is its sign.
-    if text.starts_with('s') && value.bits() > 0 {
+    // Nearly every number is small, and is spelled so already.
+    if let (Ok(value), ir::Type::Integer(width @ 2..)) = (text.parse::<i64>(), ty)
+        && (width >= 64 || matches!(value >> (width - 1), 0 | -1))
+    {
+        return Some(itoa::Buffer::new().format(value).to_owned());
+    }
+    let hexadecimal = text.strip_prefix("u0x").or(text.strip_prefix("s0x"));
+    let (digits, radix) =
+        hexadecimal.map_or((text.strip_prefix('-').unwrap_or(text), 10), |digits| (digits, 16));
+    let is_valid = is_hexadecimal(digits) && digits.len() <= MOST_DIGITS;
+    let mut value = is_valid.then(|| BigInt::parse_bytes(digits.as_bytes(), radix))??;
+    if text.starts_with('-') {
+        value = -value;
+    } else if text.starts_with('s') && value.bits() > 0 {
+        // The highest bit that is set is the sign.
         value -= BigInt::from(1) << value.bits();
     }
     if let ir::Type::Integer(width) = ty

@@ -109,7 +109,10 @@ impl Lexer<'_> {
     /// Passes over flags, conventions and attributes, up to the type behind them.
     pub fn skip_to_type(&mut self) -> Lowered<()> {
         while !starts_type(&self.token) {
-            if self.at_line_end() || self.token.is(",") {
+            if self.token.starts_line && self.at_next_instruction()
+                || self.token.kind == Kind::End
+                || self.token.is(",")
+            {
                 return Err(self.expected("a type"));
             }
             self.skip_group()?;
