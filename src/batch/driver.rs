@@ -91,8 +91,7 @@ impl Job {
         let earlier = state.histories().into_iter().flat_map(|path| state::entries(&path));
         earlier.filter(|entry| shard.has(&entry.name)).try_for_each(|entry| corpus.note(&entry))?;
         let journal_path = state.shard_file(shard, "journal");
-        let journal =
-            File::options().append(true).create(true).open(&journal_path).map_err(failed(&journal_path))?;
+        let journal = state::open_to_append(&journal_path)?;
 
         let workers = run.workers.min(count).max(1);
         let share = || Some(Memory::new()?.default_limit()? / workers as u64);

@@ -37,6 +37,8 @@ pub struct Job {
     pub analyzer: Analyzer,
     /// How the inputs are read.
     pub reading: frontend::Options,
+    /// The folders of the corpus. Each belongs to the project of the inputs within it.
+    pub folders: Vec<PathBuf>,
     /// The only function to give rows of.
     pub function: Option<String>,
     /// Whether the facts are kept too.

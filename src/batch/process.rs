@@ -119,12 +119,11 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
+        // A worker that has ended at a limit may have left a compiler running.
         #[cfg(unix)]
-        if self.is_alive() {
-            _ = rustix::process::kill_process_group(
-                rustix::process::Pid::from_child(&self.child),
-                rustix::process::Signal::KILL,
-            );
+        {
+            use rustix::process::{Pid, Signal, kill_process_group};
+            _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
         }
         _ = self.child.kill();
         _ = self.child.wait();

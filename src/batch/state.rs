@@ -42,6 +42,14 @@ pub fn failed(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| Error::in_file(path, cause)
 }
 
+/// A link is refused, since a folder that came with someone else's files could lead anywhere by one.
+pub fn open_to_append(path: &Path) -> Result<File> {
+    if path.is_symlink() {
+        return Err(Error::in_file(path, "this is a link, which `taclog batch` never makes; remove it"));
+    }
+    File::options().read(true).append(true).create(true).open(path).map_err(failed(path))
+}
+
 /// Whether a batch has written to the folder.
 pub fn is_output(folder: &Path) -> bool {
     State::of(folder).folder.is_dir() || folder.join("summary.csv").is_file()
@@ -69,7 +77,7 @@ impl State {
     }
 
     fn lock(&mut self, path: &Path, is_shared: bool, waits: bool) -> Result<()> {
-        let file = File::options().read(true).append(true).create(true).open(path).map_err(failed(path))?;
+        let file = open_to_append(path)?;
         let locked = match () {
             _ if waits => file.lock().map_err(TryLockError::Error),
             _ if is_shared => file.try_lock_shared(),
@@ -107,7 +115,13 @@ impl State {
                 format_args!("this has format {format}, which needs a later taclog"),
             ));
         }
-        serde_json::from_value(plan).map_err(|cause| Error::in_file(&path, cause))
+        let plan: Plan = serde_json::from_value(plan).map_err(|cause| Error::in_file(&path, cause))?;
+        match plan.tables.iter().find(|table| table.name.contains(['/', '\\', ':'])) {
+            Some(table) => {
+                Err(Error::in_file(&path, format_args!("{:?} is a path, and no relation's name", table.name)))
+            }
+            None => Ok(Some(plan)),
+        }
     }
 
     pub fn set_plan(&self, plan: &Plan) -> Result<()> {

@@ -120,8 +120,13 @@ impl Job {
     }
 
     fn inputs(&self, path: &Path) -> Result<Inputs<'_>> {
-        let paths = [path.to_owned()];
-        Inputs::find(&paths, &self.reading, Project::new(&paths, &self.reading.source_roots).into())
+        let folders = self.folders.iter().filter(|folder| path.starts_with(folder)).cloned();
+        let named = Vec::from_iter(folders.chain([path.to_owned()]));
+        Inputs::find(
+            &[path.to_owned()],
+            &self.reading,
+            Project::new(&named, &self.reading.source_roots).into(),
+        )
     }
 
     fn answer<'j>(

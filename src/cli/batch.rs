@@ -13,7 +13,7 @@ use super::watch::Limits;
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("what").required(true).multiple(true).args(["analyses", "rule_files", "only"])))]
-#[command(mut_arg("max_memory", |arg| arg.help("Give up on an input at so much memory: MiB, or with a unit as in 8GiB [default: a worker's share of 80% of what the machine or its cgroup has]")))]
+#[command(mut_arg("max_memory", |arg| arg.help("Give up on an input at so much memory: MiB, or with a unit as in 8GiB [default: a worker's share of 80% of what the machine, its cgroup or its Slurm job has]")))]
 #[command(mut_arg("timeout", |arg| arg.help("Give up on an input after so many seconds")))]
 #[command(mut_arg("analyses", |arg| arg.help("The shipped analyses to run")))]
 #[command(mut_arg("lang", |arg| arg.help("The language of the inputs. Folders then give all their files")))]
@@ -82,6 +82,7 @@ pub fn run(options: Options, jobs: Option<usize>) -> Result<()> {
     let job = Job {
         analyzer: request.analyzer(!worker)?,
         reading: reading.options(),
+        folders: paths.iter().filter(|path| path.is_dir()).cloned().collect(),
         function: request.function.clone(),
         with_facts: facts,
         libraries: request.files.rules.library_files(),

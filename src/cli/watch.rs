@@ -23,7 +23,7 @@ pub struct Limits {
     /// Stop after so many seconds
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
-    /// Stop at so much memory: MiB, or with a unit as in 8GiB [default: 80% of what the machine or its cgroup has]
+    /// Stop at so much memory: MiB, or with a unit as in 8GiB [default: 80% of what the machine, its cgroup or its Slurm job has]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub max_memory: Option<u64>,
     #[arg(skip = Instant::now())]

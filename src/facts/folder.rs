@@ -24,16 +24,8 @@ pub fn read(folder: &Path, database: &mut Database, tables: &mut Tables) -> Resu
             format!("this folder has no class files, and no {SCHEMA_FILE} as `taclog facts` writes it");
         return Err(Error::in_file(folder, cause));
     }
-    let project = Project::new(&Vec::from_iter(folder.canonicalize()), &[]);
-    let read_own = |path: &Path| {
-        if path.exists() && !project.holds(path) {
-            return Err(Error::in_file(
-                path,
-                "this lies outside the export and its project; copy it into the export",
-            ));
-        }
-        Source::read(path)
-    };
+    let project = Project::of_folder(folder);
+    let read_own = |path: &Path| project.check_holds(path).and_then(|()| Source::read(path));
     let schema = read_own(&schema_path)?;
     let version = check_version(&schema.text).map_err(|problem| schema.error(problem))?;
     let schema = Program::compile_confined(schema, &project)?;

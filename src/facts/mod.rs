@@ -156,6 +156,7 @@ impl Tables {
 }
 
 /// What is analyzed.
+#[allow(clippy::large_enum_variant, reason = "a job has one")]
 pub enum Subject {
     /// A program that a frontend has lowered.
     Program(ir::Program),

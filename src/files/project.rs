@@ -11,7 +11,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::read_log;
-use crate::diagnostic::counted;
+use crate::diagnostic::{Error, Result, counted};
 
 /// What marks the top of a repository. These can hold credentials and hooks, and never a source.
 const REPOSITORY_DATA: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
@@ -34,6 +34,22 @@ impl Project {
         roots.extend(named.filter_map(|folder| folder.canonicalize().ok()));
         roots.extend(inputs);
         Project { roots, source_roots: source_roots.to_vec(), left_out: Mutex::default() }
+    }
+
+    /// That of a folder which taclog has written, perhaps for someone else.
+    pub fn of_folder(folder: &Path) -> Project {
+        Project::new(&Vec::from_iter(folder.canonicalize()), &[])
+    }
+
+    /// For a file of such a folder, which could be a link to anywhere.
+    pub fn check_holds(&self, path: &Path) -> Result<()> {
+        if path.exists() && !self.holds(path) {
+            return Err(Error::in_file(
+                path,
+                "this lies outside its folder and the project; put a copy in its place",
+            ));
+        }
+        Ok(())
     }
 
     /// Whether something exists at the path, and lies in the project.

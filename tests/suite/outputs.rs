@@ -167,11 +167,14 @@ fn an_export_that_is_stopped_while_it_is_renamed_is_never_a_mixture() {
 fn a_batch_notices_a_source_that_has_appeared() {
     let folder =
         Folder::with(&[("in/bank.json", &fs::read_to_string(project("examples/bank.json")).unwrap())]);
+    fs::create_dir(folder.path("out")).unwrap();
     let file = || {
-        folder.taclog("batch in --only location -o out");
+        // The corpus is outside the current folder.
+        let mut batch = folder.command("taclog", "batch ../in --only location -o .");
+        assert!(batch.current_dir(folder.path("out")).output().unwrap().status.success());
         folder.csv("out/location.csv").remove(0).remove(2)
     };
-    assert_eq!(file(), "in/bank.json");
+    assert_eq!(file(), "../in/bank.json");
     folder.write("in/bank.sol", fs::read(project("examples/bank.sol")).unwrap());
-    assert_eq!(file(), "in/bank.sol");
+    assert_eq!(file(), "../in/bank.sol");
 }

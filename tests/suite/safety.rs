@@ -159,7 +159,7 @@ fn an_export_loads_no_library_and_reads_no_file_from_outside() {
     }
     fs::remove_file(folder.path("project/facts/schema.dl")).unwrap();
     folder.link("project/facts/schema.dl", "../../private/notes.txt");
-    assert_contains(&outcome(&mut in_project(&folder, "analyze facts")).1, "outside the export");
+    assert_contains(&outcome(&mut in_project(&folder, "analyze facts")).1, "outside its folder");
 }
 
 /// Inputs with a finding whose location is in the file `name`.
@@ -311,4 +311,21 @@ fn a_gate_does_not_pass_code_that_it_has_not_seen() {
         folder.taclog(&format!("analyze {input} --deny --allow-unanalyzed"));
     }
     folder.taclog("analyze assembly.c -a checks --deny");
+}
+
+#[test]
+fn the_folder_of_someone_elses_batch_leads_nowhere_else() {
+    let folder = with_secret();
+    let run = |arguments| outcome(&mut in_project(&folder, arguments));
+    assert_eq!(run("batch main.c -a checks -o out").0, Some(0));
+    fs::remove_file(folder.path("project/out/finding.csv")).unwrap();
+    folder.link("project/out/finding.csv", "../../private/notes.txt");
+    assert_contains(&run("report out").1, "outside its folder");
+
+    let plan = folder.read("project/out/.batch/plan.json");
+    folder.write("project/out/.batch/plan.json", plan.replace("\"finding\"", "\"../../private/made\""));
+    assert_contains(&run("merge out").1, "no relation's name");
+    folder.link("project/other/.batch/shards/1-of-1.journal", "../../../../private/made");
+    assert_contains(&run("batch main.c -a checks -o other").1, "this is a link");
+    assert_eq!(crate::common::files_in(&folder.path("private")).len(), 1);
 }

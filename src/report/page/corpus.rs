@@ -10,6 +10,7 @@ use itertools::Itertools;
 use super::{Cell, Index, Table};
 use crate::diagnostic::counted;
 use crate::diagnostic::{Error, Result};
+use crate::files::Project;
 
 /// The columns of a summary before those of the relations.
 const FIXED: [&str; 5] = ["input", "status", "seconds", "peak_mib", "message"];
@@ -44,6 +45,7 @@ fn read(path: &Path, mut visit: impl FnMut(StringRecord)) -> Result<StringRecord
             path.display()
         ))
     };
+    Project::of_folder(path.parent().unwrap_or(path)).check_holds(path)?;
     let mut reader = csv::Reader::from_path(path).map_err(failed)?;
     reader
         .records()
