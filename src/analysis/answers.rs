@@ -30,7 +30,9 @@ impl Answers<'_> {
 
     /// Stages `NAME.csv` for each output. An `.output` with options is written as those say.
     pub(crate) fn write(&self, folder: &Path, outputs: &Outputs) -> Result<()> {
-        let (csv, mut plain, mut chosen) = (Format::csv(), Vec::new(), Vec::new());
+        let csv = Format::csv();
+        let mut plain = Vec::new();
+        let mut chosen = Vec::new();
         for &id in &self.analyzer.outputs {
             let relation = &self.database.program.relations[id];
             let own = relation.outputs.iter().filter(|output| output.layer == Layer::User);

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::datalog::context::Context;
 use crate::datalog::program::Layer;
+use crate::datalog::value::context::Context;
 use crate::datalog::{Options, Program, RelationId};
 use crate::diagnostic::{Error, Result, Source};
 use crate::facts;

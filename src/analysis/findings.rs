@@ -27,7 +27,9 @@ pub struct Finding {
 impl Answers<'_> {
     /// In the order of the source, unless none were asked for. A header that several files include has its own once.
     pub fn findings(&self) -> Option<Vec<Finding>> {
-        let (database, mut rows, mut places) = (&self.database, Vec::new(), HashMap::new());
+        let database = &self.database;
+        let mut rows = Vec::new();
+        let mut places = HashMap::new();
         database.for_each(self.analyzer.findings?, |row| {
             rows.push([row[0], row[1], row[2]]);
             places.insert(row[1], None);

@@ -73,7 +73,8 @@ fn fold(opcode: &str, result: &str, operands: &str, values: [&str; 2]) -> Option
     if opcode == "copy" && result == operands && matches!(result, Type::Float(_)) {
         return Some(values[0].to_owned());
     }
-    let (to, width) = (Width::of(result)?, Width::of(operands)?);
+    let to = Width::of(result)?;
+    let width = Width::of(operands)?;
     let [a, b] =
         values.map(|digits| width.signed(digits.parse().ok().filter(|_| digits.len() < MAX_BITS as usize)?));
     let value = to.signed(if opcode == "copy" { a? } else { apply(opcode.parse().ok()?, width, a?, b?)? })?;
@@ -82,7 +83,8 @@ fn fold(opcode: &str, result: &str, operands: &str, values: [&str; 2]) -> Option
 
 fn apply(operator: Operator, width: Width, a: BigInt, b: BigInt) -> Option<BigInt> {
     use Operator::*;
-    let (left, right) = (|| width.unsigned(&a), || width.unsigned(&b));
+    let left = || width.unsigned(&a);
+    let right = || width.unsigned(&b);
     let shift = || right()?.to_u32().filter(|&count| count < width.bits());
     let truth = |holds: bool| Some(BigInt::from(u8::from(holds)));
     let value = match operator {

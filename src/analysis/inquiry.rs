@@ -150,7 +150,8 @@ impl Reply<'_> {
 
     /// What was doubtful in the evaluation, and each id in the question that the program does not have.
     pub fn warnings(&self) -> Vec<String> {
-        let (rules, symbols) = (self.database.program, self.database.symbols());
+        let rules = self.database.program;
+        let symbols = self.database.symbols();
         let mut written = Vec::new();
         for literal in rules.relations[self.relation].rules.iter().flat_map(|&rule| &rules.rules[rule].body) {
             literal.visit_atoms(false, &mut |atom, _| {
@@ -166,7 +167,8 @@ impl Reply<'_> {
             let mut ids = FxHashSet::default();
             self.database.for_each(fact.relation(rules), |tuple| _ = ids.insert(tuple[0]));
             (!ids.contains(&id)).then_some(())?;
-            let (text, known) = (symbols.get(id), ids.iter().map(|&id| symbols.get(id)).sorted());
+            let text = symbols.get(id);
+            let known = ids.iter().map(|&id| symbols.get(id)).sorted();
             let ends_so =
                 |whole: &&str| whole.strip_suffix(text).is_some_and(|start| start.ends_with(['/', '%', ':']));
             let meant = known.clone().find(ends_so).or_else(|| closest(text, known));

@@ -24,10 +24,10 @@ pub use ssa::{SsaStyle, into_ssa};
 
 use self::catalog::{ANALYSES, DEFAULT, RuleFile};
 use self::scope::Scope;
-use crate::datalog::context::Context;
 use crate::datalog::io::Channel;
 use crate::datalog::program::Layer;
 use crate::datalog::value::Kind;
+use crate::datalog::value::context::Context;
 use crate::datalog::{Database, Monitor, Options, Program, RelationId};
 use crate::diagnostic::{Error, Result, Source};
 use crate::facts::{Fact, Subject};
@@ -111,7 +111,8 @@ impl Analyzer {
     }
 
     fn with(request: Request, inquiry: Option<(Option<Source>, &Context)>) -> Result<Analyzer> {
-        let (is_inquiry, fresh) = (inquiry.is_some(), Context::default());
+        let is_inquiry = inquiry.is_some();
+        let fresh = Context::default();
         let (question, earlier) = inquiry.unwrap_or((None, &fresh));
         let named: Vec<_> =
             request.analyses.iter().map(|name| RuleFile::find(name, ANALYSES)).try_collect()?;
@@ -276,7 +277,8 @@ impl Analyzer {
         }
         let scope = focus.function.map(|name| Scope::of(&database, name)).transpose()?;
         let stays_within = |_: &&Scope| {
-            let (needed, mut across) = (rules.needed_for(&wanted), ACROSS_FUNCTIONS.iter());
+            let needed = rules.needed_for(&wanted);
+            let mut across = ACROSS_FUNCTIONS.iter();
             !self.has_own_rules
                 && !across.any(|name| rules.relation_in(Layer::Library, name).is_some_and(|id| needed[id]))
         };

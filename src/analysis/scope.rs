@@ -23,8 +23,10 @@ pub struct Scope(Vec<Owner>);
 impl Scope {
     /// Of the functions that have this name or this id.
     pub fn of(database: &Database, name: &str) -> Result<Scope> {
-        let (symbols, relation) = (database.symbols(), |fact: Fact| fact.relation(database.program));
-        let (mut owners, mut functions) = (vec![Owner::Nobody; symbols.len()], Vec::new());
+        let symbols = database.symbols();
+        let relation = |fact: Fact| fact.relation(database.program);
+        let mut owners = vec![Owner::Nobody; symbols.len()];
+        let mut functions = Vec::new();
         database.for_each(relation(Fact::Function), |tuple| functions.push([tuple[0], tuple[1]]));
         let names = functions.iter().map(|function| function.map(|symbol| symbols.get(symbol))).collect_vec();
         for ([id, _], is_chosen) in functions.iter().zip(functions_called(name, &names)?) {
@@ -52,12 +54,10 @@ impl Scope {
         database.retain(relation, |tuple: &[Value]| {
             let has =
                 |owner| columns.iter().any(|&column| self.0.get(tuple[column] as usize) == Some(&owner));
-            match () {
-                _ if is_fact && has(Owner::OtherPart) => false,
-                _ => {
-                    has(Owner::Chosen)
-                        || !has(Owner::OtherPart) && (keeps_context || !has(Owner::OtherFunction))
-                }
+            if is_fact && has(Owner::OtherPart) {
+                false
+            } else {
+                has(Owner::Chosen) || !has(Owner::OtherPart) && (keeps_context || !has(Owner::OtherFunction))
             }
         });
     }

@@ -43,8 +43,8 @@ pub fn into_ssa(mut program: Program, style: SsaStyle) -> Result<Program> {
     let mut renamings = Vec::from_iter(program.functions.iter().map(|_| Renaming::default()));
     for (position, &relation) in analyzer.outputs.iter().enumerate() {
         answers.database.for_each(relation, |row| {
-            let (renaming, part) =
-                (&mut renamings[parts[&row[0]].0], |column: usize| row.get(column).map(|id| parts[id].1));
+            let renaming = &mut renamings[parts[&row[0]].0];
+            let part = |column: usize| row.get(column).map(|id| parts[id].1);
             match (position, parts[&row[0]].1, part(1), part(2)) {
                 (0, Part::Site(Site::Phi(block)), ..) => renaming.reachable.push(block),
                 (1, Part::Variable(variable), ..) => renaming.versioned.push(variable),

@@ -63,7 +63,8 @@ impl Corpus {
 
     /// Gives the number of files in folders that were skipped.
     pub fn find(&self, run: &Run, takes_all: bool) -> Result<usize> {
-        let (mut skipped, output) = (0, run.output.canonicalize().ok());
+        let mut skipped = 0;
+        let output = run.output.canonicalize().ok();
         let mut search = |path: &Path| {
             if !path.is_dir() {
                 return self.add(path);
@@ -110,7 +111,9 @@ impl Corpus {
 
     /// Gives a digest of all names, and how many are left.
     pub fn keep(&self, shard: Shard) -> Result<(String, usize)> {
-        let (mut all, mut kept, mut last) = (String::new(), 0, String::new());
+        let mut all = String::new();
+        let mut kept = 0;
+        let mut last = String::new();
         while let Some(Input { name, .. }) = self.after(&last)? {
             all = super::digest([&all, &name]);
             if shard.has(&name) {

@@ -61,7 +61,8 @@ struct Shared {
 impl Job {
     /// Finds the inputs of a run, and notes in its folder what the run is for.
     pub(super) fn prepare(&self, run: &Run, state: &State, shard: Shard) -> Result<(Plan, Corpus, usize)> {
-        let (tables, corpus) = (self.tables()?, Corpus::new()?);
+        let tables = self.tables()?;
+        let corpus = Corpus::new()?;
         let skipped = corpus.find(run, self.reading.language.is_some())?;
         let (names, count) = corpus.keep(shard)?;
         if skipped > 0 {
@@ -84,7 +85,8 @@ impl Job {
     /// Brings the results of a corpus up to date, and merges them unless it is a shard. It shows its progress on
     /// standard error.
     pub fn run(&self, run: &Run) -> Result<Tally> {
-        let (mut state, shard) = (State::of(&run.output), run.shard.unwrap_or(Shard::WHOLE));
+        let mut state = State::of(&run.output);
+        let shard = run.shard.unwrap_or(Shard::WHOLE);
         self.tables()?;
         state.lock_for_run(run.shard, run.waits)?;
         let (plan, corpus, count) = self.prepare(run, &state, shard)?;
@@ -189,7 +191,8 @@ impl Driver<'_> {
 
     fn treat(&self, input: &Input, process: &mut Option<Process>, scratch: &Path) -> Result<()> {
         let stamp = || fs::metadata(&input.path).ok().map(|about| (about.len(), about.modified().ok()));
-        let (before, content) = (stamp(), content_of(&input.path));
+        let before = stamp();
+        let content = content_of(&input.path);
         if !self.outputs.is_empty()
             && input.path.canonicalize().is_ok_and(|path| self.outputs.contains(&path))
         {
@@ -286,8 +289,8 @@ impl Driver<'_> {
             let alive = slot.take().and_then(|mut process| process.is_alive().then_some(process));
             let mut process = alive
                 .map_or_else(|| Process::start(&self.run.worker_arguments, self.settings, &self.stop), Ok)?;
-            let (was_fresh, reply) =
-                (std::mem::take(&mut process.is_fresh), process.ask(&request, &self.stop)?);
+            let was_fresh = std::mem::take(&mut process.is_fresh);
+            let reply = process.ask(&request, &self.stop)?;
             let (Reply::Saved(record) | Reply::Failed(record)) = &reply else {
                 // A fingerprint leaves little behind.
                 process.is_fresh = was_fresh;

@@ -20,7 +20,8 @@ const SUMMARY_COLUMNS: [&str; 5] = ["input", "status", "seconds", "peak_mib", "m
 
 /// Merges the shards of the latest run in a folder. If `is_partial`, it takes what is done so far.
 pub fn merge(output: &Path, is_partial: bool) -> Result<Tally> {
-    let (mut state, corpus) = (State::of(output), Corpus::new()?);
+    let mut state = State::of(output);
+    let corpus = Corpus::new()?;
     let plan = state
         .plan()?
         .ok_or_else(|| Error::in_file(output, "no `taclog batch` has written to this folder"))?;
@@ -124,7 +125,8 @@ pub fn write(
     is_partial: bool,
     stop: &Stop,
 ) -> Result<Tally> {
-    let (outputs, mut tally) = (spared(plan), Tally::new(plan));
+    let outputs = spared(plan);
+    let mut tally = Tally::new(plan);
     let open = |table: &Table| {
         let header = header(["input"].into_iter().chain(table.columns.iter().map(String::as_str)));
         table.path(output).map(|path| Target::new(&outputs, path, &header)).transpose()
@@ -150,7 +152,8 @@ pub fn write(
             };
             return if is_partial { Ok(()) } else { Err(lost()) };
         };
-        let (name, mut file) = (field(&entry.name), BufReader::new(file));
+        let name = field(&entry.name);
+        let mut file = BufReader::new(file);
         for ((table, target), &(_, bytes)) in plan.tables.iter().zip(&mut targets).zip(&record.tables) {
             let Some(target) = target.as_mut().filter(|_| bytes > 0) else { continue };
             let own_file = (table.kind == TableKind::Fact && table.name == Fact::Location.name())
@@ -206,7 +209,8 @@ fn copy_rows(
     has_no_columns: bool,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    let (mut line, mut is_in_quotes) = (Vec::new(), false);
+    let mut line = Vec::new();
+    let mut is_in_quotes = false;
     while rows.read_until(b'\n', &mut line)? > 0 {
         if !is_in_quotes {
             out.write_all(name.as_bytes())?;

@@ -62,7 +62,8 @@ impl Job {
     }
 
     pub(super) fn tables(&self) -> Result<Vec<Table>> {
-        let (rules, relations) = (self.analyzer.rules(), self.relations());
+        let rules = self.analyzer.rules();
+        let relations = self.relations();
         // Some file systems do not tell letter cases apart.
         let mut taken = vec!["summary".to_owned()];
         for relation in relations

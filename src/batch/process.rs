@@ -48,7 +48,9 @@ impl Process {
             spawn().map_err(|cause| Error::new(format_args!("cannot start a worker: {cause}")))?;
         let (sender, replies) = mpsc::channel();
         std::thread::spawn(move || {
-            let (mut reader, mut line, mut printed) = (BufReader::new(reader), Vec::new(), VecDeque::new());
+            let mut reader = BufReader::new(reader);
+            let mut line = Vec::new();
+            let mut printed = VecDeque::new();
             while reader.by_ref().take(1 << 24).read_until(b'\n', &mut line).is_ok_and(|count| count > 0) {
                 match line.strip_prefix(MARK.as_bytes()).and_then(|json| serde_json::from_slice(json).ok()) {
                     Some(reply) => {

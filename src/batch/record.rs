@@ -69,7 +69,9 @@ impl Record {
 
     /// With the file at its first table. `None` unless it is there and whole.
     pub fn open(path: &Path) -> Option<(Record, File)> {
-        let (mut file, mut start, mut json) = (File::open(path).ok()?, [0; 8], Vec::new());
+        let mut file = File::open(path).ok()?;
+        let mut start = [0; 8];
+        let mut json = Vec::new();
         let end = file.seek(SeekFrom::End(-8)).ok()?;
         file.read_exact(&mut start).ok()?;
         let start = u64::from_le_bytes(start);

@@ -78,10 +78,12 @@ impl State {
 
     fn lock(&mut self, path: &Path, is_shared: bool, waits: bool) -> Result<()> {
         let file = open_to_append(path)?;
-        let locked = match () {
-            _ if waits => file.lock().map_err(TryLockError::Error),
-            _ if is_shared => file.try_lock_shared(),
-            _ => file.try_lock(),
+        let locked = if waits {
+            file.lock().map_err(TryLockError::Error)
+        } else if is_shared {
+            file.try_lock_shared()
+        } else {
+            file.try_lock()
         };
         match locked {
             Ok(()) => self.locks.push(file),

@@ -110,7 +110,8 @@ impl Job {
             else {
                 continue;
             };
-            let (seconds, used) = (start.elapsed().as_secs_f64(), memory.as_mut().and_then(Memory::in_use));
+            let seconds = start.elapsed().as_secs_f64();
+            let used = memory.as_mut().and_then(Memory::in_use);
             if let Some((status, cause)) = breach(*limits, seconds, used) {
                 let record = self.failure(status, &monitor.blame(&cause), None);
                 reply(&Reply::Failed(Record { seconds, peak_bytes: Memory::peak().or(used), ..record }));
@@ -138,7 +139,8 @@ impl Job {
         let earlier =
             prepared.take().filter(|earlier| earlier.input == input && matches!(task, Task::Analyze { .. }));
         let start = Instant::now() - earlier.as_ref().map_or(Duration::ZERO, |earlier| earlier.spent);
-        let (path, monitor) = (Path::new(&input), Arc::new(Monitor::new(self.analyzer.rules())));
+        let path = Path::new(&input);
+        let monitor = Arc::new(Monitor::new(self.analyzer.rules()));
         Memory::forget_peak();
         read_log::start();
         *current.lock().expect("nothing panics with it") =
@@ -204,12 +206,14 @@ impl Job {
         scratch: &Path,
         complete: impl FnOnce(Record) -> Record,
     ) -> Result<Record> {
-        let (database, format) = (&answers.database, Format { headers: false, ..Format::csv() });
+        let database = &answers.database;
+        let format = Format { headers: false, ..Format::csv() };
         let listing = Listing::new(database);
         Record::save(result, scratch, |out| {
             let mut tables = Vec::new();
             for (id, kind) in self.relations() {
-                let (before, size) = (out.bytes, database.size(id));
+                let before = out.bytes;
+                let size = database.size(id);
                 if kind != TableKind::Size && size > 0 {
                     listing.write(id, &format, out)?;
                 }

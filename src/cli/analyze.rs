@@ -88,12 +88,16 @@ pub fn run(
     let census = answers.census();
     print(|out| {
         answers.traces.iter().try_for_each(|trace| report::rounds(trace, out))?;
-        match () {
-            _ if format == Format::Json => return report::json(&answers, out),
-            _ if format == Format::Sarif => return report::sarif(&answers, inputs.project(), out),
-            _ if output.is_some() => report::sizes(&answers, out)?,
-            _ if is_drawn(census.statements) => report::textbook(&answers, out)?,
-            _ => report::overview(&answers, out)?,
+        if format == Format::Json {
+            return report::json(&answers, out);
+        } else if format == Format::Sarif {
+            return report::sarif(&answers, inputs.project(), out);
+        } else if output.is_some() {
+            report::sizes(&answers, out)?
+        } else if is_drawn(census.statements) {
+            report::textbook(&answers, out)?
+        } else {
+            report::overview(&answers, out)?
         }
         report::warnings(&answers, inputs.project(), out)?;
         writeln!(out, "{census}")

@@ -43,7 +43,8 @@ fn rust_path(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn run(Options { program, analyses, to, main, support, rules }: Options) -> Result<()> {
-    let (source, options) = (program.map(|path| Source::read(&path)).transpose()?, rules.for_checking());
+    let source = program.map(|path| Source::read(&path)).transpose()?;
+    let options = rules.for_checking();
     let translate = |program: &Program, outputs, more_inputs| {
         rules.warn(program.warnings());
         program.translate(&Translation { target: to, outputs, more_inputs, has_main: main, support })

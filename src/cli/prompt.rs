@@ -64,7 +64,8 @@ pub fn run(asked: Asked, format: RowFormat) -> Result<()> {
     let broken = |cause| Error::new(format_args!("cannot read the prompt: {cause}"));
     let editor = Editor::with_config(Config::builder().completion_type(CompletionType::List).build())
         .map_err(broken)?;
-    let (request, inquiry) = (asked.request()?, Inquiry::new(None, false));
+    let request = asked.request()?;
+    let inquiry = Inquiry::new(None, false);
     let mut prompt =
         Prompt { asked, format, inquiry, request, additions: Vec::new(), stamps: Vec::new(), editor };
     prompt.read_program()?;
@@ -76,7 +77,8 @@ pub fn run(asked: Asked, format: RowFormat) -> Result<()> {
     if is_typed {
         tell("Type a question, or :help. Tab completes.");
     }
-    let (mut entry, mut has_failed) = (String::new(), false);
+    let mut entry = String::new();
+    let mut has_failed = false;
     loop {
         match prompt.editor.readline(if entry.is_empty() { "?- " } else { "   " }) {
             Ok(line) => entry = format!("{entry}\n{line}").trim().to_owned(),
@@ -130,7 +132,8 @@ impl Prompt {
             _ if entry.starts_with("//") => return Ok(()),
             _ => {
                 let is_directive = entry.starts_with(['.', '#']);
-                let (format, most_rows) = (self.format, if is_typed { MOST_ROWS } else { usize::MAX });
+                let format = self.format;
+                let most_rows = if is_typed { MOST_ROWS } else { usize::MAX };
                 if is_directive || entry.ends_with('.') || entry.contains(":-") {
                     additions.push(Addition::Typed(entry.to_owned()));
                     let added = self.read_rules(additions);

@@ -41,12 +41,14 @@ pub fn run(
     rules.warn(program.warnings());
     let folder =
         |given: Option<PathBuf>, key| given.unwrap_or_else(|| program.pragma(key).unwrap_or("").into());
-    let (fact_dir, output_dir) = (folder(fact_dir, "fact-dir"), folder(output_dir, "output-dir"));
+    let fact_dir = folder(fact_dir, "fact-dir");
+    let output_dir = folder(output_dir, "output-dir");
     let prints_all = output_dir == Path::new("-");
 
     let read = program.input_files(&fact_dir);
     let outputs = Outputs::sparing(read.iter().map(PathBuf::as_path).chain(program.source_files()));
-    let (mut database, watched) = (Database::new(&program), profiling.of(&program, &program.outputs()));
+    let mut database = Database::new(&program);
+    let watched = profiling.of(&program, &program.outputs());
     let traced = program.relations_named(&tracing.trace, &program.outputs())?;
     if !traced.is_empty() {
         database.keep_all();

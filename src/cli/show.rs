@@ -71,10 +71,8 @@ fn shown(options: &Options) -> Result<Vec<u8>> {
         (Some(Form::Ast | Form::Frames), _) if options.rewrites() => super::misused("only TAC has φs"),
         (Some(form @ (Form::Ast | Form::Frames)), _) => {
             let reading = inputs.reading.options();
-            let (found, function) = (
-                frontend::Inputs::find(&inputs.paths, &reading, inputs.project().clone())?,
-                function.as_deref(),
-            );
+            let found = frontend::Inputs::find(&inputs.paths, &reading, inputs.project().clone())?;
+            let function = function.as_deref();
             return Ok(if *form == Form::Ast {
                 found.syntax_tree(function)
             } else {

@@ -22,7 +22,8 @@ impl Completer for Vocabulary {
     type Candidate = Pair;
 
     fn complete(&self, line: &str, at: usize, context: &Context) -> rustyline::Result<(usize, Vec<Pair>)> {
-        let (typed, word) = (&line[..at], last_word(&line[..at]));
+        let typed = &line[..at];
+        let word = last_word(&line[..at]);
         if typed.starts_with(":load ") {
             return FilenameCompleter::new().complete(line, at, context);
         }

@@ -115,7 +115,9 @@ pub fn watch<T>(watched: Option<&Watched>, limits: Limits, job: impl FnOnce(&Wat
     let (watch, (alive, ended), start) = (&Watch::default(), mpsc::channel::<()>(), limits.start);
     std::thread::scope(|scope| {
         scope.spawn(move || {
-            let (mut memory, mut most, mut line) = (None, limits.max_memory, None);
+            let mut memory = None;
+            let mut most = limits.max_memory;
+            let mut line = None;
             while ended.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 let is_writing = watch.is_writing.load(Relaxed);
                 let memory = memory.get_or_insert_with(Memory::new);

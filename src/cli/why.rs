@@ -54,8 +54,8 @@ fn step_count(text: &str) -> Result<usize, &'static str> {
 impl Manner {
     pub fn explain(&self, reply: &mut Reply, project: &Project) -> Vec<u8> {
         let steps = self.steps.unwrap_or(if self.format == Format::Json { usize::MAX } else { USUAL_STEPS });
-        let (explanation, mut out) =
-            (reply.explain(if self.all { usize::MAX } else { 1 }, steps), Vec::new());
+        let explanation = reply.explain(if self.all { usize::MAX } else { 1 }, steps);
+        let mut out = Vec::new();
         if self.format == Format::Json {
             _ = writeln!(
                 out,

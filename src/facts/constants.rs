@@ -21,7 +21,8 @@ impl<'a> Emitter<'a> {
             Type::Refs(size) => ("refs", Some(size.saturating_mul(8))),
         };
         let bits = bits.and_then(|bits| i32::try_from(bits).ok()).unwrap_or(-1);
-        let (id, kind) = (self.spelled(ty), self.symbols.intern(kind));
+        let id = self.spelled(ty);
+        let kind = self.symbols.intern(kind);
         self.tables.add(Fact::ValueType, &[id, kind, bits.cast_unsigned()]);
         self.types.insert(ty, id);
         id

@@ -100,8 +100,9 @@ pub fn program(program: &Program, symbols: &mut Symbols, tables: &mut Tables) ->
     }
     program.globals.iter().for_each(|global| emitter.global(global));
 
-    let (mut later_blocks, mut later_variables, mut later_statements) =
-        (&blocks[..], &variables[..], statements.iter().copied());
+    let mut later_blocks = &blocks[..];
+    let mut later_variables = &variables[..];
+    let mut later_statements = statements.iter().copied();
     for (function, &id) in program.functions.iter().zip(&functions) {
         let mut ids = Ids {
             function: id,
@@ -120,10 +121,12 @@ pub fn program(program: &Program, symbols: &mut Symbols, tables: &mut Tables) ->
 
 /// The same file, spelled so that no spreadsheet takes it for a formula and no line is broken.
 pub(crate) fn inert_path(path: &str) -> String {
-    match () {
-        _ if path.contains(char::is_control) => quote(path.as_bytes()),
-        _ if path.starts_with(['=', '+', '-', '@']) => format!("./{path}"),
-        _ => path.to_owned(),
+    if path.contains(char::is_control) {
+        quote(path.as_bytes())
+    } else if path.starts_with(['=', '+', '-', '@']) {
+        format!("./{path}")
+    } else {
+        path.to_owned()
     }
 }
 
@@ -152,7 +155,8 @@ impl<'a> Emitter<'a> {
 
     fn ids(&mut self, program: &Program) -> [Vec<Value>; 4] {
         let spell = |function: &Function| {
-            let (name, mut sorts) = (function.name.as_str(), <[Spellings; 4]>::default());
+            let name = function.name.as_str();
+            let mut sorts = <[Spellings; 4]>::default();
             let [functions, blocks, statements, variables] = &mut sorts;
             functions.add([name, "", ""]);
             function.blocks.iter().for_each(|block| blocks.add([name, "/", block.label.as_str()]));
@@ -176,8 +180,8 @@ impl<'a> Emitter<'a> {
     }
 
     fn global(&mut self, global: &'a Global) {
-        let (id, name) =
-            (self.symbols.intern(global.name.as_str()), self.symbols.intern(global.name.as_written()));
+        let id = self.symbols.intern(global.name.as_str());
+        let name = self.symbols.intern(global.name.as_written());
         let ty = self.value_type(global.ty);
         self.tables.add(Fact::GlobalVariable, &[id, name, ty]);
         if global.is_read_only {
@@ -211,7 +215,8 @@ impl<'a> Emitter<'a> {
         }
         for slot in &function.slots {
             let slot_id = self.joined([function.name.as_str(), "&", slot.name.as_str()]);
-            let (name, ty) = (self.symbols.intern(slot.name.as_written()), self.value_type(slot.ty));
+            let name = self.symbols.intern(slot.name.as_written());
+            let ty = self.value_type(slot.ty);
             self.tables.add(Fact::Slot, &[slot_id, id, name, ty]);
             ids.slots.push(slot_id);
         }

@@ -18,7 +18,8 @@ use crate::files::Project;
 
 /// Gives the ids of the functions, blocks, statements and variables, in the order of their files.
 pub fn read(folder: &Path, database: &mut Database, tables: &mut Tables) -> Result<Vec<Value>> {
-    let (schema_path, rules) = (folder.join(SCHEMA_FILE), database.program);
+    let schema_path = folder.join(SCHEMA_FILE);
+    let rules = database.program;
     if !schema_path.exists() {
         let cause =
             format!("this folder has no class files, and no {SCHEMA_FILE} as `taclog facts` writes it");

@@ -9,7 +9,8 @@ use crate::ir::Type;
 /// The field at that place of a row, as `taclog facts` wrote it.
 #[inline]
 pub fn as_exported<'t>(fact: Fact, fields: &[&'t str], place: usize) -> Result<&'t str, String> {
-    let (id, field) = (fields[0], fields[place]);
+    let id = fields[0];
+    let field = fields[place];
     let within_function = |sign: char| id.strip_prefix(fields[1])?.strip_prefix(sign).map(without_suffix);
     let exported = match (fact, place) {
         (Fact::ConstantNumber, 1) => return number(id, field),

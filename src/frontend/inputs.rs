@@ -83,7 +83,8 @@ impl<'a> Inputs<'a> {
 
     /// It takes its compiler and its flags from each entry that a database has for it.
     fn add_c_file(&mut self, path: &Path, databases: &mut [Database]) -> Result<()> {
-        let (name, before) = ((!databases.is_empty()).then(|| files::from_here(path)), self.parts.len());
+        let name = (!databases.is_empty()).then(|| files::from_here(path));
+        let before = self.parts.len();
         for database in databases.iter_mut() {
             for position in
                 database.entries.iter().positions(|entry| Some(&entry.name) == name.as_ref()).collect_vec()
@@ -162,7 +163,9 @@ impl<'a> Inputs<'a> {
     fn drop_repetitions(&self, lowered: &mut Vec<Program>) -> Vec<String> {
         let names = self.parts.iter().map(Part::path).collect_vec();
         let repeated: FxHashSet<&PathBuf> = names.iter().duplicates().collect();
-        let (mut seen, mut kept, mut remaining) = (FxHashSet::default(), Vec::new(), names.iter());
+        let mut seen = FxHashSet::default();
+        let mut kept = Vec::new();
+        let mut remaining = names.iter();
         lowered.retain(|program| {
             let name = remaining.next().expect("each part has a program");
             let is_new = !repeated.contains(name)

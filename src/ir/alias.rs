@@ -95,7 +95,9 @@ impl Program {
 impl Function {
     /// Gives an indirect function (an ifunc) its body: it calls what the resolver returns, with its own arguments.
     pub(crate) fn dispatch_through(&mut self, resolver: Constant, parameters: &[Type], result: Option<Type>) {
-        let (resolver, location, mut statements) = (self.intern(resolver), self.location, Vec::new());
+        let resolver = self.intern(resolver);
+        let location = self.location;
+        let mut statements = Vec::new();
         let mut emit = |op, operands: Vec<Operand>, ty: Option<Type>| {
             let name = Name::new(format!("t{}", self.variables.len() + 1));
             let result = ty.map(|ty| self.variables.push(Variable { name, ty, is_source: false }));

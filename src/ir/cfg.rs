@@ -68,7 +68,8 @@ fn reverse_postorder(
     graph: impl IntoNeighbors<NodeId = NodeIndex> + Visitable,
     roots: impl Iterator<Item = NodeIndex>,
 ) -> Vec<BlockId> {
-    let (mut search, mut blocks) = (DfsPostOrder::empty(graph), Vec::new());
+    let mut search = DfsPostOrder::empty(graph);
+    let mut blocks = Vec::new();
     for root in roots {
         search.move_to(root);
         blocks.extend(std::iter::from_fn(|| search.next(graph)).map(|at| BlockId::new(at.index())));

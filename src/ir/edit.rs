@@ -83,8 +83,8 @@ impl Function {
     /// In SSA form, drops the computations and φs on which nothing else depends.
     pub fn drop_unread_values(&mut self) {
         let is_pure = |statement: &Statement| matches!(statement.op, Op::Compute(_) | Op::Phi);
-        let (mut makers, mut pending) =
-            (IndexVec::<VariableId, _>::from_vec(vec![None; self.variables.len()]), Vec::new());
+        let mut makers = IndexVec::<VariableId, _>::from_vec(vec![None; self.variables.len()]);
+        let mut pending = Vec::new();
         for statement in self.statements() {
             if is_pure(statement) {
                 makers[statement.results[0]] = Some(statement)

@@ -71,7 +71,8 @@ impl Program {
             let (mut repeated, mut warnings) = (Vec::new(), Vec::new());
             for each in part.definitions().filter(|each| each.linkage == Linkage::Exported && each.has_value)
             {
-                let (name, place) = (each.name, part.place(each.location));
+                let name = each.name;
+                let place = part.place(each.location);
                 let Some(first_place) = first_places.get(name) else {
                     first_places.insert(name.clone(), place);
                     continue;

@@ -136,10 +136,12 @@ impl fmt::Display for Name {
 pub(crate) fn functions_called(text: &str, functions: &[[&str; 2]]) -> Result<Vec<bool>> {
     let is_exact = |function: &[&str; 2]| function.contains(&text);
     let is_end = |[_, name]: &[&str; 2]| name.strip_suffix(text).is_some_and(|rest| rest.ends_with('.'));
-    match () {
-        _ if functions.iter().any(is_exact) => Ok(functions.iter().map(is_exact).collect()),
-        _ if functions.iter().any(is_end) => Ok(functions.iter().map(is_end).collect()),
-        _ => Err(Error::no_such_function(text, functions.iter().map(|[_, name]| *name))),
+    if functions.iter().any(is_exact) {
+        Ok(functions.iter().map(is_exact).collect())
+    } else if functions.iter().any(is_end) {
+        Ok(functions.iter().map(is_end).collect())
+    } else {
+        Err(Error::no_such_function(text, functions.iter().map(|[_, name]| *name)))
     }
 }
 

@@ -105,7 +105,8 @@ impl Function {
         let mut temporaries = FreshNames::besides(names);
         let counts = self.definition_counts();
         let mut empty = |stem| Block { label: labels.make(stem), statements: Vec::new() };
-        let (mut split, mut jumps) = (Split::default(), jumps.iter());
+        let mut split = Split::default();
+        let mut jumps = jumps.iter();
         // For each old block, the first and the last of those that it becomes.
         let mut pieces = IndexVec::<BlockId, [BlockId; 2]>::new();
 

@@ -79,7 +79,8 @@ fn added(
 impl Function {
     pub(crate) fn rename(&mut self, Renaming { mut reachable, versioned, phis, versions }: Renaming) {
         reachable.sort_unstable();
-        let (cfg, versioned) = (Cfg::of(self), FxHashSet::from_iter(versioned));
+        let cfg = Cfg::of(self);
+        let versioned = FxHashSet::from_iter(versioned);
         let phis = phis.into_iter().sorted_unstable().into_group_map();
         let is_reachable = |block: &BlockId| reachable.binary_search(block).is_ok();
         let unset = Vec::from_iter(
@@ -92,7 +93,9 @@ impl Function {
         );
 
         // All versions are named first, so that their numbers rise down the page.
-        let (mut namer, mut named, mut position) = (Versions::of(self), FxHashMap::default(), 0..);
+        let mut namer = Versions::of(self);
+        let mut named = FxHashMap::default();
+        let mut position = 0..;
         let mut name = |site, variable, is_initial| {
             *named
                 .entry((site, variable))
@@ -129,10 +132,8 @@ impl Function {
                 }
             }
             let Some(variables) = phis.get(&id) else { continue };
-            let (from, location) = (
-                Vec::from_iter(cfg.predecessors(id).into_iter().filter(is_reachable)),
-                block.statements.first().map_or(self.location, |first| first.location),
-            );
+            let from = Vec::from_iter(cfg.predecessors(id).into_iter().filter(is_reachable));
+            let location = block.statements.first().map_or(self.location, |first| first.location);
             let phi = |&variable| {
                 let operands = from.iter().map(|&from| version(Site::Phi(from), variable));
                 added(Op::Phi, operands, Some(named[&(Site::Phi(id), variable)]), location)

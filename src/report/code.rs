@@ -112,8 +112,8 @@ pub struct Code<'a> {
 
 impl<'a> Code<'a> {
     pub fn of(answers: &'a Answers<'a>) -> Self {
-        let (listing, places) =
-            (Listing::new(&answers.database), vec![None; answers.database.symbols().len()]);
+        let listing = Listing::new(&answers.database);
+        let places = vec![None; answers.database.symbols().len()];
         let mut code = Code { answers, listing, functions: Vec::new(), places };
         code.declare();
         code.add_flow();
@@ -179,8 +179,8 @@ impl<'a> Code<'a> {
 
     /// The rows of a shipped relation, in order.
     pub fn rows<const N: usize>(&self, relation: &str) -> Vec<[Value; N]> {
-        let (mut rows, id) =
-            (Vec::new(), self.answers.database.program.relation_in(Layer::Library, relation));
+        let mut rows = Vec::new();
+        let id = self.answers.database.program.relation_in(Layer::Library, relation);
         for id in id.into_iter().filter(|&id| self.answers.database.size(id) > 0) {
             _ = self.listing.for_each_tuple(id, |tuple| tuple.try_into().map(|row| rows.push(row)));
         }
@@ -224,7 +224,9 @@ impl<'a> Code<'a> {
         );
         for (sort, [id, owner, _, opcode]) in all {
             let Some((_, at, block)) = self.place(owner) else { continue };
-            let (whole, opcode, function) = (self.text(id), self.text(opcode), &mut self.functions[at]);
+            let whole = self.text(id);
+            let opcode = self.text(opcode);
+            let function = &mut self.functions[at];
             let name = whole.strip_prefix(function.id).and_then(|rest| rest.get(1..)).unwrap_or(whole);
             let count = match sort {
                 Sort::Variable => {
@@ -232,7 +234,8 @@ impl<'a> Code<'a> {
                     function.variables.len()
                 }
                 Sort::Statement => {
-                    let (own, next) = (&mut function.blocks[block].statements, function.statements.len());
+                    let own = &mut function.blocks[block].statements;
+                    let next = function.statements.len();
                     *own = if own.start == own.end { next } else { own.start }..next + 1;
                     function.statements.push(Statement { name, opcode, ..Statement::default() });
                     next + 1

@@ -40,8 +40,10 @@ pub fn matrices(
         aligned(out, |out| {
             writeln!(out, "  D\t{names}\t \tI\t{names}\t \tshape")?;
             pointers.iter().try_for_each(|pointer| {
-                let (name, shape) = (name(pointer), pointer.shape);
-                let (direction, interference) = (cells(&pointer.direction), cells(&pointer.interference));
+                let name = name(pointer);
+                let shape = pointer.shape;
+                let direction = cells(&pointer.direction);
+                let interference = cells(&pointer.interference);
                 let cause = pointer.cause.and_then(|id| causes.get(id)).map(cause).unwrap_or_default();
                 writeln!(out, "  {name}\t{direction}\t \t{name}\t{interference}\t \t{shape}{cause}")
             })

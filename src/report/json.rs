@@ -21,7 +21,8 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'
 
 /// One object with the `findings`, the rows of the other `relations`, and the `program`'s sizes.
 pub fn json(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
-    let (database, findings) = (&answers.database, answers.findings().unwrap_or_default());
+    let database = &answers.database;
+    let findings = answers.findings().unwrap_or_default();
     write!(out, "{{\"format\":{VERSION},\n\"program\":{},\n\"findings\":[", json!(answers.census()))?;
     write!(
         out,

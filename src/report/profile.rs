@@ -25,7 +25,8 @@ pub fn profile(
         shows_all || !cost.is_shipped || time >= in_rules.mul_f64(NOTABLE)
     };
     let figures = |time: Duration, tuples: usize, bytes: usize| {
-        let (tuples, bytes) = (HumanCount(tuples as u64).to_string(), ByteSize(bytes as u64).to_string());
+        let tuples = HumanCount(tuples as u64).to_string();
+        let bytes = ByteSize(bytes as u64).to_string();
         format!("{:>9.1} {tuples:>13} {bytes:>10}", time.as_secs_f64() * 1000.0)
     };
     writeln!(out, "{:>9} {:>13} {:>10}  relation, rules and plans", "ms", "tuples", "memory")?;

@@ -64,7 +64,9 @@ fn symbols<'a>(reply: &'a Reply, step: &'a Step) -> impl Iterator<Item = Value> 
 }
 
 fn statements(reply: &Reply, steps: &[Step], project: &Project) -> FxHashMap<Value, String> {
-    let (database, mut files, mut lines) = (&reply.database, SourceFiles::of(project), FxHashMap::default());
+    let database = &reply.database;
+    let mut files = SourceFiles::of(project);
+    let mut lines = FxHashMap::default();
     if !reply.has_program {
         return lines;
     }
@@ -110,8 +112,8 @@ impl Drawing<'_> {
         writeln!(out, "{own}{}", printable(&self.line(step)))?;
         for symbol in symbols(self.reply, step) {
             if let Some(line) = self.statements.remove(&symbol) {
-                let (stem, id) =
-                    (if is_branch { "│" } else { " " }, self.reply.database.symbols().get(symbol));
+                let stem = if is_branch { "│" } else { " " };
+                let id = self.reply.database.symbols().get(symbol);
                 writeln!(out, "{below}{stem}   {}", printable(&format!("{id} is {line}")))?;
             }
         }

@@ -26,7 +26,8 @@ pub fn own_outputs(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
         .collect();
     let listing = Listing::new(database);
     for &id in analyzer.outputs.iter().filter(|id| !drawn.contains(id)) {
-        let (relation, size) = (&database.program.relations[id], database.size(id));
+        let relation = &database.program.relations[id];
+        let size = database.size(id);
         writeln!(out, "{}: {}", relation.name, counted(size, "row"))?;
         if size > 0 && !(relation.prints_size && relation.outputs.is_empty()) {
             let rows = listing.rows(id, if size > MOST_ROWS { ROWS_WHEN_CUT } else { size });
@@ -71,7 +72,8 @@ pub enum RowFormat {
 
 /// The rows of a question. As text there are at most so many, and a question without variables gets yes or no.
 pub fn rows(reply: &Reply, format: RowFormat, most: usize, out: &mut dyn Write) -> io::Result<()> {
-    let (listing, size) = (Listing::new(&reply.database), reply.size());
+    let listing = Listing::new(&reply.database);
+    let size = reply.size();
     let relation = &reply.database.program.relations[reply.relation];
     match format {
         RowFormat::Csv => listing.write(reply.relation, &Format::csv(), out),

@@ -30,7 +30,8 @@ fn abbreviates(word: &str, name: &str, shortest: &str) -> bool {
 impl SbatchOptions {
     /// `--quiet` is left out, since it keeps `sbatch` from printing the id that the merge must wait for.
     pub fn parse(words: &[String]) -> Result<SbatchOptions> {
-        let (mut options, mut words) = (SbatchOptions::default(), words.iter());
+        let mut options = SbatchOptions::default();
+        let mut words = words.iter();
         let refusal = |word: &str| {
             Error::new(format_args!("with --sbatch '{word}', `sbatch` would not submit the shards"))
         };

@@ -9,12 +9,12 @@ use itertools::Itertools;
 use super::flatten::{Flattener, MAX_LITERALS, Origin, Scope};
 use super::inference::Kinds;
 use super::normal_form::{self, Signed};
-use crate::datalog::functor::NUMERIC;
-use crate::datalog::grounding;
+use crate::datalog::program::grounding;
 use crate::datalog::program::{Aggregate, Aggregator, Compare, Comparison, Literal, Term, VariableId};
 use crate::datalog::syntax::ast::{self, Expression, Form, Operation};
 use crate::datalog::syntax::walk::listing_variables;
 use crate::datalog::value::Kind;
+use crate::datalog::value::functor::NUMERIC;
 use crate::diagnostic::{Diagnostic, Span};
 
 type Variables<'a> = IndexMap<&'a str, VariableId>;
@@ -57,7 +57,8 @@ impl<'a> Flattener<'a, '_> {
             false
         });
         let has = |uses: &[&Expression], name| uses.iter().any(|each| each.variable() == Some(name));
-        let (mut given, mut witnesses) = (Variables::new(), Vec::new());
+        let mut given = Variables::new();
+        let mut witnesses = Vec::new();
         for (name, used) in in_body
             .iter()
             .chain(&in_target)
@@ -212,7 +213,9 @@ impl<'a> Flattener<'a, '_> {
 /// Soufflé then goes through the atom's tuples. Else it first collects the values of the named variables,
 /// and what differs only at a `_` counts once.
 fn is_one_plain_atom(written: &ast::Aggregate, conjunction: &[Signed]) -> bool {
-    let (mut atoms, mut uses, mut nests) = (Vec::new(), Vec::new(), false);
+    let mut atoms = Vec::new();
+    let mut uses = Vec::new();
+    let mut nests = false;
     for &Signed { literal, negated } in conjunction {
         if let (ast::Literal::Atom(atom), false) = (literal, negated) {
             atoms.push(atom);

@@ -2,7 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 
-use crate::datalog::grounding;
+use crate::datalog::program::grounding;
 use crate::datalog::program::{Literal, Rule, Term, VariableId};
 use crate::diagnostic::Diagnostic;
 

@@ -53,23 +53,21 @@ impl<'a> Checker<'a> {
     fn add_subsumption(&mut self, rule: Rule, rules: &mut Vec<Rule>) -> Result<(), Box<Diagnostic>> {
         let Literal::Atom(better) = &rule.body[1] else { unreachable!("the better tuple comes second") };
         let relation = &mut self.relations[rule.head.relation];
-        let cause = match () {
-            _ if better.relation != rule.head.relation => "a subsumption compares two tuples of one relation",
-            _ if relation.upkeep.is_equivalence || !relation.upkeep.joins.is_empty() => {
-                "a relation with `eqrel` or a lattice column cannot have a subsumption"
+        let cause = if better.relation != rule.head.relation {
+            "a subsumption compares two tuples of one relation"
+        } else if relation.upkeep.is_equivalence || !relation.upkeep.joins.is_empty() {
+            "a relation with `eqrel` or a lattice column cannot have a subsumption"
+        } else {
+            relation.upkeep.has_subsumption = true;
+            for (&left, &right) in
+                rule.head.terms.iter().zip(&better.terms).filter(|(left, right)| left != right)
+            {
+                rules.push(Rule {
+                    body: [&rule.body[..], &[Literal::differ(left, right)]].concat(),
+                    ..rule.clone()
+                });
             }
-            _ => {
-                relation.upkeep.has_subsumption = true;
-                for (&left, &right) in
-                    rule.head.terms.iter().zip(&better.terms).filter(|(left, right)| left != right)
-                {
-                    rules.push(Rule {
-                        body: [&rule.body[..], &[Literal::differ(left, right)]].concat(),
-                        ..rule.clone()
-                    });
-                }
-                return Ok(());
-            }
+            return Ok(());
         };
         Err(Diagnostic::error(rule.head.span, cause).into())
     }

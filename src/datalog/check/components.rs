@@ -39,7 +39,8 @@ pub fn instantiate(
     let outermost = items.iter().filter_map(|(layer, item)| {
         Some(((*layer, as_component(item)?.head.name.text.as_str()), as_component(item)?))
     });
-    let (mut expander, mut errors) = (Expander { outermost: outermost.collect(), work: 0 }, Vec::new());
+    let mut expander = Expander { outermost: outermost.collect(), work: 0 };
+    let mut errors = Vec::new();
     check_names(&items, diagnostics);
     for (layer, item) in &items {
         if let Item::Component(component) = item {
@@ -60,7 +61,8 @@ pub fn instantiate(
         diagnostics.append(&mut errors);
         return None;
     }
-    let (mut expansions, mut all) = (expansions.into_iter(), Vec::new());
+    let mut expansions = expansions.into_iter();
+    let mut all = Vec::new();
     for (layer, item) in items {
         match item {
             Item::Component(_) => {}
@@ -221,7 +223,8 @@ impl<'a> Expander<'a> {
 
     /// What can be checked of a component without its arguments.
     fn check(&self, scope: &Rc<Scope<'a>>, errors: &mut Vec<Diagnostic>) {
-        let (component, name) = (scope.component, &scope.component.head.name);
+        let component = scope.component;
+        let name = &scope.component.head.name;
         let mut family = vec![scope.clone()];
         let mut next = 0;
         while let Some(member) = family.get(next).cloned() {

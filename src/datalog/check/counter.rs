@@ -3,10 +3,10 @@
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
-use crate::datalog::functor::Functor;
-use crate::datalog::grounding;
+use crate::datalog::program::grounding;
 use crate::datalog::program::{Literal, Rule, Term};
 use crate::datalog::syntax::ast::{Clause, Expression, Form, Formula};
+use crate::datalog::value::functor::Functor;
 use crate::diagnostic::{Diagnostic, Span};
 
 pub fn first_use(clause: &Clause, functors: &[Functor]) -> Option<Span> {

@@ -5,9 +5,9 @@ use super::types::TypeId;
 use super::{Checker, Details, MAX_COLUMNS};
 use crate::datalog::external::External;
 use crate::datalog::io::Channel;
-use crate::datalog::join::Join;
 use crate::datalog::program::{Declaration, Layer, RelationId, Upkeep};
 use crate::datalog::syntax::ast::{self, DirectiveKind, Item, Merge, Qualifier};
+use crate::datalog::value::join::Join;
 use crate::datalog::value::{Column, Kind};
 use crate::diagnostic::Diagnostic;
 

@@ -9,13 +9,13 @@ use super::names::Names;
 use super::normal_form::Signed;
 use super::types::{TypeId, Types};
 use super::{Checker, Details, counter, simplify};
-use crate::datalog::context::Context;
 use crate::datalog::external::ExternalId;
-use crate::datalog::functor::{Functor, NUMERIC, ORDERED, Slot, WHOLE};
 use crate::datalog::program::{
     Apply, Atom, Compare, Comparison, Declaration, Layer, Literal, Record, RelationId, Rule, Term, VariableId,
 };
 use crate::datalog::syntax::ast::{self, Form};
+use crate::datalog::value::context::Context;
+use crate::datalog::value::functor::{Functor, NUMERIC, ORDERED, Slot, WHOLE};
 use crate::datalog::value::{CompoundForm, Kind, NIL, Value};
 use crate::diagnostic::{Diagnostic, Span};
 
@@ -58,7 +58,8 @@ pub fn constant(
     expression: &ast::Expression,
     ty: TypeId,
 ) -> Option<Value> {
-    let (span, errors) = (expression.span, checker.diagnostics.len());
+    let span = expression.span;
+    let errors = checker.diagnostics.len();
     let rule = with_flattener(checker, layer, |flattener| {
         let mut scope = Scope::default();
         let value = flattener.expression(&mut scope, expression);
@@ -315,10 +316,12 @@ impl<'a> Flattener<'a, '_> {
             }
             Form::Wildcard => Some(self.fresh(Origin::Named("_"), span)),
             Form::Numeral(text) => {
-                let kinds = match () {
-                    _ if text.ends_with('u') => &WHOLE[1..],
-                    _ if text.contains('.') => &[Kind::Float],
-                    _ => NUMERIC,
+                let kinds = if text.ends_with('u') {
+                    &WHOLE[1..]
+                } else if text.contains('.') {
+                    &[Kind::Float]
+                } else {
+                    NUMERIC
                 };
                 Some(self.restricted(Origin::Numeral(text.trim_end_matches('u')), Kinds::of(kinds), span))
             }

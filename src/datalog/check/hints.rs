@@ -25,22 +25,20 @@ impl<'a> Plan<'a> {
 
 /// Only the plans of rules that an output needs.
 pub fn check_plans(program: &Program, plans: &[Plan], diagnostics: &mut Vec<Diagnostic>) {
-    let (needed, stratum_of) = (program.needed_for(&program.outputs()), program.stratum_of());
+    let needed = program.needed_for(&program.outputs());
+    let stratum_of = program.stratum_of();
     for plan in plans.iter().filter(|plan| needed[plan.head]) {
-        let (versions, count) = (
-            plan.atoms.iter().filter(|&&atom| stratum_of[atom] == stratum_of[plan.head]).count(),
-            plan.atoms.len(),
-        );
+        let versions = plan.atoms.iter().filter(|&&atom| stratum_of[atom] == stratum_of[plan.head]).count();
+        let count = plan.atoms.len();
         for order in plan.orders {
-            let cause = match () {
-                _ if versions == 0 => "only a recursive rule can have a `.plan`".to_owned(),
-                _ if order.version >= versions => {
-                    format!("this rule has the versions 0 to {}, one for each recursive atom", versions - 1)
-                }
-                _ if !order.atoms.iter().copied().sorted().eq(1..=count) => {
-                    format!("this must list each of the atoms 1 to {count} once")
-                }
-                _ => continue,
+            let cause = if versions == 0 {
+                "only a recursive rule can have a `.plan`".to_owned()
+            } else if order.version >= versions {
+                format!("this rule has the versions 0 to {}, one for each recursive atom", versions - 1)
+            } else if !order.atoms.iter().copied().sorted().eq(1..=count) {
+                format!("this must list each of the atoms 1 to {count} once")
+            } else {
+                continue;
             };
             diagnostics.push(
                 Diagnostic::error(order.span, cause)

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::types::{Extent, TypeId, Types};
-use crate::datalog::functor::ORDERED;
 use crate::datalog::program::VariableId;
+use crate::datalog::value::functor::ORDERED;
 use crate::datalog::value::{CompoundForm, CompoundId, Kind};
 use crate::diagnostic::{Diagnostic, Span};
 
@@ -30,7 +30,8 @@ impl Classes {
 
     /// The first one's representative stays.
     fn join(&mut self, first: VariableId, second: VariableId) {
-        let (first, second) = (self.find(first), self.find(second));
+        let first = self.find(first);
+        let second = self.find(second);
         self.0[second] = first;
     }
 }
@@ -145,7 +146,8 @@ impl<'t> Inference<'t> {
         let (known, origin) = self.possible[class];
         match known.meet(kinds, self.types) {
             Kinds::NONE => {
-                let (wanted, found) = (kinds.describe(self.types), known.describe(self.types));
+                let wanted = kinds.describe(self.types);
+                let found = known.describe(self.types);
                 let error =
                     Diagnostic::error(span, format!("mismatched types: expected {wanted}, found {found}"));
                 self.errors.push(if origin == span {
@@ -173,7 +175,8 @@ impl<'t> Inference<'t> {
 
     /// `second`, which is written at `span`, must have the kind of `first`.
     pub fn same_kind(&mut self, first: VariableId, second: VariableId, span: Span) {
-        let (kinds, errors) = (self.possible[self.same_kind.find(first)].0, self.errors.len());
+        let kinds = self.possible[self.same_kind.find(first)].0;
+        let errors = self.errors.len();
         self.restrict(second, kinds, span);
         if self.errors.len() == errors {
             self.same_kind.join(second, first);
@@ -283,7 +286,8 @@ impl<'t> Inference<'t> {
                 .get_or_insert_with(|| (extent.to_vec(), *source));
             match types.meet(held, extent) {
                 none if none.is_empty() => {
-                    let (one, other) = (types.name(first.declared), types.name(source.declared));
+                    let one = types.name(first.declared);
+                    let other = types.name(source.declared);
                     let cause = format!("mismatched types: no value is both a `{one}` and a `{other}`");
                     self.errors
                         .push(Diagnostic::error(source.span, cause).related(first.span, origin(first)));
@@ -295,7 +299,8 @@ impl<'t> Inference<'t> {
         for sink in self.sinks.iter().filter(|_| checks_sinks) {
             let Some((held, first)) = &known[self.same_value.find(sink.variable)] else { continue };
             if !held.iter().all(|&node| types.is_within(node, types.extent(sink.declared))) {
-                let (wanted, found) = (types.name(sink.declared), types.name(first.declared));
+                let wanted = types.name(sink.declared);
+                let found = types.name(first.declared);
                 let error = Diagnostic::error(
                     sink.span,
                     format!("mismatched types: expected `{wanted}`, found `{found}`"),

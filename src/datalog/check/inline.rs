@@ -8,9 +8,9 @@ use rustc_hash::FxHashSet;
 
 use super::normal_form::{MAX_ALTERNATIVES, Signed};
 use super::{Checker, binding, simplify};
-use crate::datalog::functor::Functor;
 use crate::datalog::program::{Aggregate, Atom, Literal, RelationId, Rule, Term, VariableId};
 use crate::datalog::syntax::ast::{self, Expression, Form};
+use crate::datalog::value::functor::Functor;
 use crate::diagnostic::Diagnostic;
 
 /// A relation that can be computed on its own is, rather than multiply a rule past this or make it longer.
@@ -160,12 +160,12 @@ impl Checker<'_> {
 }
 
 fn expand(mut rule: Rule, definitions: &Definitions) -> Result<Vec<Rule>, Box<Diagnostic>> {
-    let (body, mut length) = (std::mem::take(&mut rule.body), 0);
-    let (span, counts_solutions) = (
-        rule.head.span,
-        body.iter()
-            .any(|literal| matches!(literal, Literal::Apply(apply) if apply.functor == Functor::Autoinc)),
-    );
+    let body = std::mem::take(&mut rule.body);
+    let mut length = 0;
+    let span = rule.head.span;
+    let counts_solutions = body
+        .iter()
+        .any(|literal| matches!(literal, Literal::Apply(apply) if apply.functor == Functor::Autoinc));
     let mut copies = vec![rule];
     for literal in body {
         let (Literal::Atom(atom) | Literal::Negation(atom)) = &literal else {
@@ -220,7 +220,8 @@ fn expand(mut rule: Rule, definitions: &Definitions) -> Result<Vec<Rule>, Box<Di
 
 /// Gives the callee's body, in variables that are added to the caller, with its head equal to the atom.
 fn splice(caller: &mut Rule, atom: &Atom, callee: &Rule) -> Vec<Literal> {
-    let (offset, mut callee) = (caller.variables.len(), callee.clone());
+    let offset = caller.variables.len();
+    let mut callee = callee.clone();
     callee.rewrite(&mut |term| {
         *term = term.variable().map_or(*term, |variable| Term::Variable(variable + offset))
     });

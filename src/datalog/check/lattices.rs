@@ -5,11 +5,11 @@ use indexmap::IndexMap;
 
 use super::types::TypeId;
 use super::{Checker, flatten};
-use crate::datalog::functor::{Functor, Slot};
-use crate::datalog::grounding;
-use crate::datalog::join::{Join, JoinId};
+use crate::datalog::program::grounding;
 use crate::datalog::program::{Aggregate, Apply, Atom, Layer, Literal, Rule, Term};
 use crate::datalog::syntax::ast::{self, Expression, Form};
+use crate::datalog::value::functor::{Functor, Slot};
+use crate::datalog::value::join::{Join, JoinId};
 use crate::datalog::value::{CompoundForm, Kind, Value};
 use crate::diagnostic::Diagnostic;
 
@@ -151,12 +151,13 @@ impl Checker<'_> {
                 }),
             )
         };
-        let (mut body, mut taken) = (std::mem::take(&mut rule.body), Vec::new());
+        let mut body = std::mem::take(&mut rule.body);
+        let mut taken = Vec::new();
         for literal in &mut body {
             let is_negated = matches!(literal, Literal::Negation(_));
             let (Literal::Atom(atom) | Literal::Negation(atom)) = literal else { continue };
-            let (given, mut tests) =
-                (atom.terms.iter().copied().filter(|&term| term != Term::Any).collect(), Vec::new());
+            let given = atom.terms.iter().copied().filter(|&term| term != Term::Any).collect();
+            let mut tests = Vec::new();
             for (column, (join, bottom), kind) in columns(atom) {
                 let stored = rule.temporary(kind);
                 let written = std::mem::replace(&mut atom.terms[column], stored);
@@ -173,7 +174,8 @@ impl Checker<'_> {
             }
         }
 
-        let (mut known, mut open) = (FixedBitSet::new(), IndexMap::<_, Vec<_>>::new());
+        let mut known = FixedBitSet::new();
+        let mut open = IndexMap::<_, Vec<_>>::new();
         grounding::spread(&body, &mut known);
         for (written, stored, join, bottom, kind) in taken {
             match written.variable().filter(|variable| !known.contains(variable.index())) {

@@ -29,11 +29,11 @@ use rustc_hash::FxHashMap;
 use self::names::Names;
 use self::types::{TypeId, Types};
 use super::Functors;
-use super::context::Context;
 use super::external::ExternalId;
 use super::program::{Declaration, Layer, Program, RelationId, Rule};
 use super::syntax::Reader;
 use super::syntax::ast::Item;
+use crate::datalog::value::context::Context;
 use crate::diagnostic::{Diagnostic, Result, Source, Sources};
 use crate::files::Project;
 

@@ -3,8 +3,8 @@
 use index_vec::IndexVec;
 
 use super::flatten::{Flattener, MAX_LITERALS, Origin};
-use crate::datalog::functor::Functor;
 use crate::datalog::program::{Atom, Literal, Rule, Term, Variable, VariableId};
+use crate::datalog::value::functor::Functor;
 use crate::datalog::value::{Kind, Value};
 use crate::diagnostic::{Diagnostic, Span};
 

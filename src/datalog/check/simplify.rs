@@ -3,10 +3,10 @@
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;
 
-use crate::datalog::context::Context;
-use crate::datalog::functor::Workspace;
-use crate::datalog::grounding;
+use crate::datalog::program::grounding;
 use crate::datalog::program::{Compare, Comparison, Literal, Rule, Term, VariableId};
+use crate::datalog::value::context::Context;
+use crate::datalog::value::functor::Workspace;
 use crate::datalog::value::{Kind, Value};
 
 /// What each variable has been found equal to.
@@ -50,14 +50,16 @@ pub fn match_records(rule: &mut Rule) {
     if rule.body.iter().filter(|literal| matches!(literal, Literal::Record(_))).count() < 2 {
         return;
     }
-    let (mut equals, mut seen) = (Equals::new(rule), 0);
+    let mut equals = Equals::new(rule);
+    let mut seen = 0;
     while seen < rule.body.len() {
         rule.body[seen..]
             .iter()
             .filter_map(equality)
             .for_each(|[left, right]| _ = equals.join(left, right, |_| true));
         seen = rule.body.len();
-        let (mut first, mut added) = (FxHashMap::default(), Vec::new());
+        let mut first = FxHashMap::default();
+        let mut added = Vec::new();
         for literal in &rule.body {
             let Literal::Record(record) = literal else { continue };
             let other =
@@ -99,7 +101,8 @@ pub fn simplify(rule: &mut Rule, context: &mut Context) {
             break;
         }
     }
-    let (old, mut variables) = (std::mem::take(&mut rule.variables), IndexVec::new());
+    let old = std::mem::take(&mut rule.variables);
+    let mut variables = IndexVec::new();
     let mut numbers: IndexVec<VariableId, Option<VariableId>> = index_vec![None; old.len()];
     rule.rewrite(&mut |term| {
         *term = equals.find(*term);

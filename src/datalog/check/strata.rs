@@ -5,8 +5,8 @@ use itertools::Itertools;
 use petgraph::algo::{astar, kosaraju_scc};
 use petgraph::graphmap::DiGraphMap;
 
-use crate::datalog::functor::Functor;
 use crate::datalog::program::{Aggregator, Declaration, Literal, RelationId, Rule, RuleId, Stratum};
+use crate::datalog::value::functor::Functor;
 use crate::diagnostic::Diagnostic;
 
 type Relations = IndexVec<RelationId, Declaration>;

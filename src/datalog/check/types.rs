@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 
 use super::MAX_COLUMNS;
 use super::names::Names;
-use crate::datalog::functor::ORDERED;
 use crate::datalog::program::Layer;
 use crate::datalog::syntax::ast::{Attribute, Item, Name, TypeDeclaration, TypeDefinition};
+use crate::datalog::value::functor::ORDERED;
 use crate::datalog::value::{Branch, Column, Compound, CompoundForm, CompoundId, Kind};
 use crate::diagnostic::{Diagnostic, Span};
 

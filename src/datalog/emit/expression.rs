@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::names::{Case, Names};
-use crate::datalog::context::Context;
-use crate::datalog::functor::Functor;
+use crate::datalog::value::context::Context;
+use crate::datalog::value::functor::Functor;
 use crate::datalog::value::{CompoundForm, CompoundId, Kind, Value};
 
 /// The Rust names of a compound type, of its enum, and of each branch.
@@ -130,7 +130,9 @@ pub fn receiver(expression: &str, kind: Kind) -> String {
 /// `kind` is that of the first argument.
 pub fn application(functor: Functor, kind: Kind, arguments: &[String]) -> String {
     use Functor::*;
-    let (a, b, all) = (&arguments[0], &arguments[arguments.len() - 1], arguments.join(", "));
+    let a = &arguments[0];
+    let b = &arguments[arguments.len() - 1];
+    let all = arguments.join(", ");
     let ty = if kind == Kind::Number { "i32" } else { "u32" };
     let [text, other_text] = [a, b].map(|argument| format!("{}.as_str()", receiver(argument, Kind::Symbol)));
     let [x, y] = [a, b].map(|argument| format!("{}.0", receiver(argument, Kind::Float)));

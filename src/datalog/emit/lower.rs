@@ -6,14 +6,14 @@ use index_vec::IndexVec;
 use itertools::Itertools;
 
 use super::{Target, Translation};
-use crate::datalog::functor::Functor;
-use crate::datalog::grounding;
 use crate::datalog::io::{Channel, Encoding};
-use crate::datalog::join::Join;
+use crate::datalog::program::grounding;
 use crate::datalog::program::{
     Aggregate, Aggregator, Atom, Layer, Literal, Program, RelationId, Rule, Term, Variable, VariableId,
 };
 use crate::datalog::value::Kind;
+use crate::datalog::value::functor::Functor;
+use crate::datalog::value::join::Join;
 use crate::diagnostic::{Diagnostic, Span};
 
 /// The standard library hashes no longer tuple.
@@ -46,7 +46,8 @@ struct Lowering<'a> {
 }
 
 pub fn lower(program: &Program, translation: &Translation) -> Result<Lowered, Vec<Diagnostic>> {
-    let (needed, stratum_of) = (program.needed_for(&translation.outputs), program.stratum_of());
+    let needed = program.needed_for(&translation.outputs);
+    let stratum_of = program.stratum_of();
     let is_input = |&id: &RelationId| {
         needed[id]
             && (!program.relations[id].inputs.is_empty()
@@ -124,7 +125,9 @@ impl Lowering<'_> {
 
     fn relation(&mut self, id: RelationId) {
         let declaration = &self.program.relations[id];
-        let (upkeep, span, arity) = (&declaration.upkeep, declaration.span, declaration.columns.len());
+        let upkeep = &declaration.upkeep;
+        let span = declaration.span;
+        let arity = declaration.columns.len();
         let extreme = match upkeep.joins[..] {
             [(column, join)]
                 if let Join::Functor(
@@ -183,8 +186,8 @@ impl Lowering<'_> {
 
     /// The rules of the stratum work on a lattice, and later ones on a plain copy of it.
     fn lattice(&mut self, id: RelationId, column: usize, extreme: Functor) {
-        let (mut kinds, stratum) =
-            (self.lowered.relations[id].kinds.clone(), self.lowered.relations[id].stratum);
+        let mut kinds = self.lowered.relations[id].kinds.clone();
+        let stratum = self.lowered.relations[id].stratum;
         kinds[column..].rotate_left(1);
         let (all, mut moved): (Vec<usize>, Vec<usize>) =
             ((0..kinds.len()).collect(), (0..kinds.len()).collect());
@@ -268,7 +271,8 @@ impl Lowering<'_> {
     }
 
     fn aggregate(&mut self, rule: &Rule, aggregate: Aggregate) -> Literal {
-        let (span, is_negation) = (aggregate.span, aggregate.aggregator == Aggregator::Any);
+        let span = aggregate.span;
+        let is_negation = aggregate.aggregator == Aggregator::Any;
         match aggregate.aggregator {
             Aggregator::External(_) => self.refuse(span, "an `@@` aggregate"),
             Aggregator::Any => {}
@@ -332,7 +336,8 @@ impl Lowering<'_> {
             span,
         };
 
-        let (mut body, mut bound) = (aggregate.body.clone(), FixedBitSet::new());
+        let mut body = aggregate.body.clone();
+        let mut bound = FixedBitSet::new();
         grounding::spread(&body, &mut bound);
         if !given.iter().all(|variable| bound.contains(variable.index())) {
             let Some(asked) = self.asked(rule, &given, aggregate.result, span) else {
@@ -382,7 +387,8 @@ impl Lowering<'_> {
             return None;
         };
         finished.retain(|literal| literal.is_ready(|variable| bound.contains(variable.index())));
-        let (mut connected, mut body) = (given.to_vec(), Vec::new());
+        let mut connected = given.to_vec();
+        let mut body = Vec::new();
         while let Some(position) = finished
             .iter()
             .position(|literal| literal.variables().any(|variable| connected.contains(&variable)))

@@ -10,16 +10,22 @@ use super::lower::Lowered;
 use super::names::{Case, Names};
 use super::rule::RuleWriter;
 use super::{Target, Translation};
-use crate::datalog::functor::Functor;
 use crate::datalog::io::{Channel, Format};
 use crate::datalog::program::{Layer, Program, RelationId};
+use crate::datalog::value::functor::Functor;
 use crate::datalog::value::{CompoundForm, Kind};
 
-macro_rules! support_files {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("support/", $name, ".rs")))),*] };
-}
-const SUPPORT: [(&str, &str); 8] =
-    support_files!["values", "tables", "numeral", "quoting", "functors", "records", "pattern", "command"];
+/// The files that are copied into generated code, each with the name of its module there.
+const SUPPORT: [(&str, &str); 8] = [
+    ("values", include_str!("support/values.rs")),
+    ("tables", include_str!("support/tables.rs")),
+    ("numeral", include_str!("../value/numeral.rs")),
+    ("quoting", include_str!("../value/quoting.rs")),
+    ("functors", include_str!("support/functors.rs")),
+    ("records", include_str!("support/records.rs")),
+    ("pattern", include_str!("../value/pattern.rs")),
+    ("command", include_str!("support/command.rs")),
+];
 
 /// Whatever its settings, rustfmt leaves a call or a literal alone in a line that is this short.
 const SHORT_LINE: usize = 68;
@@ -37,7 +43,8 @@ struct Module<'a> {
 }
 
 pub fn write(program: &Program, translation: &Translation, lowered: &Lowered) -> String {
-    let (mut speller, mut fields) = (Speller::new(&program.context), Names::default());
+    let mut speller = Speller::new(&program.context);
+    let mut fields = Names::default();
     let name_all = |names: &mut Names, case| {
         lowered
             .relations
@@ -109,7 +116,8 @@ impl Module<'_> {
     fn tables(&mut self, name: &str, comment: &str, relations: &[RelationId]) {
         let (mut fields, mut arms) = (String::new(), String::new());
         for &id in relations {
-            let (declaration, field) = (&self.program.relations[id], &self.field_names[id]);
+            let declaration = &self.program.relations[id];
+            let field = &self.field_names[id];
             let columns = declaration.columns.iter().map(|column| &column.name).format(", ");
             _ = write!(
                 fields,
@@ -141,11 +149,9 @@ impl Module<'_> {
             Target::Crepe => "crepe::crepe! {\n",
         });
         for id in self.needed() {
-            let (relation, name, mut types) = (
-                &self.lowered.relations[id],
-                &self.relation_names[id],
-                self.types(id).map(str::to_owned).collect_vec(),
-            );
+            let relation = &self.lowered.relations[id];
+            let name = &self.relation_names[id];
+            let mut types = self.types(id).map(str::to_owned).collect_vec();
             types
                 .last_mut()
                 .filter(|_| relation.keeps == Some(Functor::Min))

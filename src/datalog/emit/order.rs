@@ -2,9 +2,9 @@
 
 use fixedbitset::FixedBitSet;
 
-use crate::datalog::functor::Functor;
 use crate::datalog::program::{Literal, RelationId, Rule, Term, VariableId};
 use crate::datalog::value::Kind;
+use crate::datalog::value::functor::Functor;
 
 fn can_fail(literal: &Literal) -> bool {
     let Literal::Apply(apply) = literal else { return false };
@@ -23,7 +23,8 @@ fn can_fail(literal: &Literal) -> bool {
 /// It keeps to the written order where that joins each atom to those before it. A functor that can fail
 /// comes after all that could guard it.
 pub fn body(rule: &Rule, is_recursive: impl Fn(RelationId) -> bool) -> Vec<&Literal> {
-    let (mut waiting, mut ordered) = (Vec::from_iter(&rule.body), Vec::<&Literal>::new());
+    let mut waiting = Vec::from_iter(&rule.body);
+    let mut ordered = Vec::<&Literal>::new();
     let mut bound = FixedBitSet::with_capacity(rule.variables.len());
     while !waiting.is_empty() {
         let is_bound = |variable: VariableId| bound.contains(variable.index());

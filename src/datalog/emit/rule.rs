@@ -8,11 +8,11 @@ use super::expression::{Speller, application, receiver};
 use super::lower::Lowered;
 use super::names::{Case, Names};
 use super::{Target, order};
-use crate::datalog::functor::{Functor, Slot};
 use crate::datalog::program::{
     Aggregate, Aggregator, Apply, Atom, Compare, Comparison, Literal, Record, RelationId, Rule, Term,
     VariableId,
 };
+use crate::datalog::value::functor::{Functor, Slot};
 use crate::datalog::value::{CompoundForm, Kind};
 
 pub struct RuleWriter<'a, 'c> {
@@ -35,8 +35,8 @@ struct Body<'w, 'a, 'c> {
 
 impl RuleWriter<'_, '_> {
     pub fn write(&mut self, rule: &Rule) -> String {
-        let (relations, arrow) =
-            (&self.lowered.relations, if self.target == Target::Crepe { "<-" } else { "<--" });
+        let relations = &self.lowered.relations;
+        let arrow = if self.target == Target::Crepe { "<-" } else { "<--" };
         let stratum = Some(relations[rule.head.relation].stratum).filter(|&stratum| stratum != usize::MAX);
         let mut body = Body {
             writer: self,
@@ -98,7 +98,8 @@ impl Body<'_, '_, '_> {
         if let Some(variable) = self.unbound(term) {
             return self.bind(variable, is_reference);
         }
-        let (name, known) = (self.names.fresh("found", Case::Snake), self.value(term, kind));
+        let name = self.names.fresh("found", Case::Snake);
+        let known = self.value(term, kind);
         self.tests.push(format!("{}{name} == {known}", if is_reference { "*" } else { "" }));
         name
     }
@@ -153,9 +154,10 @@ impl Body<'_, '_, '_> {
     }
 
     fn atom(&mut self, atom: &Atom) -> String {
-        let (columns, keeps) = (self.columns(atom), self.writer.lowered.relations[atom.relation].keeps);
-        let (is_reference, new) =
-            (self.is_ascent(), atom.terms.iter().map(|&term| self.unbound(term).is_some()).collect_vec());
+        let columns = self.columns(atom);
+        let keeps = self.writer.lowered.relations[atom.relation].keeps;
+        let is_reference = self.is_ascent();
+        let new = atom.terms.iter().map(|&term| self.unbound(term).is_some()).collect_vec();
         let argument = |(column, &(term, kind)): (usize, &(Term, Kind))| match keeps
             .filter(|_| column + 1 == columns.len())
         {
@@ -227,7 +229,8 @@ impl Body<'_, '_, '_> {
 
     fn record(&mut self, record: &Record) -> String {
         let id = record.compound.expect("a record without a type is refused");
-        let (compound, kind) = (&self.writer.speller.context.compounds[id], Kind::Compound(id));
+        let compound = &self.writer.speller.context.compounds[id];
+        let kind = Kind::Compound(id);
         let (branch, fields) = match (compound.form, &record.fields[..]) {
             (CompoundForm::Sum, [Term::Constant(branch), fields @ ..]) => (*branch as usize, fields),
             (_, fields) => (0, fields),

@@ -11,24 +11,24 @@ use smallvec::SmallVec;
 
 use super::machine::{Delta, Scratch};
 use super::order::{Order, Rank};
-use super::runner::{Bench, Runner};
+use super::runner::{Environment, Runner};
 use super::version::{Replanning, Version};
 use super::worklist::Worklist;
 use super::{Evaluated, Job, least_error};
+use crate::datalog::eval::profile::Profile;
 use crate::datalog::plan::{Flow, Planner};
-use crate::datalog::profile::Profile;
 use crate::datalog::program::RuleId;
+use crate::datalog::store::parallel::{self, Share};
 use crate::datalog::store::{Chunk, Outbox, Relation, RowId, Segments, Set, Spread, chunks};
-use crate::datalog::team::{self, Share};
 
 /// The load that a batch aims at. A smaller one leaves its results to the next sooner, and stays in the cache.
-const BATCH_LOAD: f64 = team::threshold(150_000, 500) as f64;
+const BATCH_LOAD: f64 = parallel::threshold(150_000, 500) as f64;
 
 /// From this load on, threads share a batch.
-const SHARED_LOAD: usize = team::threshold(8_000, 100);
+const SHARED_LOAD: usize = parallel::threshold(8_000, 100);
 
 /// Where rows are too few for the threads, sets are cut into pieces of so many chunks.
-const PIECE: usize = team::threshold(64, 1);
+const PIECE: usize = parallel::threshold(64, 1);
 
 /// What the rules have not seen yet, of one shard of a relation.
 #[derive(Default)]
@@ -98,8 +98,8 @@ pub struct Fixpoint<'p> {
 
 impl<'p> Fixpoint<'p> {
     pub fn new(job: Job<'p>, rules: &[RuleId], flow: &'p Flow, order: &'p Order) -> Self {
-        let (count, versions) =
-            (flow.turns.len(), Vec::from_iter(Version::all(job.program, rules, &job.stratum.relations)));
+        let count = flow.turns.len();
+        let versions = Vec::from_iter(Version::all(job.program, rules, &job.stratum.relations));
         let mut members = Vec::from_iter((0..count).map(|_| Member {
             pending: Vec::new(),
             versions: Vec::new(),
@@ -112,7 +112,8 @@ impl<'p> Fixpoint<'p> {
             heads.extend(Some(version.head).filter(|head| !heads.contains(head)));
         }
         let by_turn = (0..count).sorted_by_key(|&member| flow.turns[member]).collect();
-        let (worklist, replanning) = (Worklist::new(count), Replanning::new(count));
+        let worklist = Worklist::new(count);
+        let replanning = Replanning::new(count);
         Fixpoint {
             job,
             flow,
@@ -132,12 +133,14 @@ impl<'p> Fixpoint<'p> {
     /// Takes all tuples as new. Says whether it reached the fixed point within the budget of load.
     pub fn run(&mut self, relations: &mut [Relation], mut budget: usize) -> Evaluated<bool> {
         self.start(relations);
-        let (mut batch, mut unreported) = (Vec::new(), 0);
+        let mut batch = Vec::new();
+        let mut unreported = 0;
         while let Some((turn, queue)) = self.worklist.next() {
             let member = self.by_turn[turn];
             let (Member { pending, gain, .. }, spread) =
                 (&mut self.members[member], relations[member].primary().spread());
-            let (mut weight, most) = (0, (BATCH_LOAD / *gain) as usize);
+            let mut weight = 0;
+            let most = (BATCH_LOAD / *gain) as usize;
             while let Some(row) = queue.pop_front() {
                 let (shard, local) = spread.split(row);
                 let grown = std::mem::take(&mut pending[shard].sets[local]);
@@ -184,7 +187,7 @@ impl<'p> Fixpoint<'p> {
     fn start(&mut self, relations: &[Relation]) {
         let is_spread = relations.iter().any(|relation| relation.primary().spread() != Spread::NONE);
         let runners = || self.versions.iter().map(|_| (None, 0)).collect();
-        self.workers.resize_with(if is_spread { team::size() } else { 1 }, || Worker {
+        self.workers.resize_with(if is_spread { parallel::size() } else { 1 }, || Worker {
             scratch: Scratch::default(),
             outboxes: Vec::new(),
             runners: runners(),
@@ -195,7 +198,8 @@ impl<'p> Fixpoint<'p> {
         }
         self.tuples = 0;
         for (member, relation) in relations.iter().enumerate() {
-            let (table, position) = (relation.primary(), self.flow.positions[member]);
+            let table = relation.primary();
+            let position = self.flow.positions[member];
             let pending = &mut self.members[member].pending;
             pending.resize_with(table.spread().shards(), Pending::default);
             pending.iter_mut().for_each(|pending| pending.sets = Segments::default());
@@ -238,10 +242,13 @@ impl<'p> Fixpoint<'p> {
     ) -> Evaluated<usize> {
         let mut load = 0;
         for at in 0..self.members[member].versions.len() {
-            let (position, start, before) = (self.members[member].versions[at], Instant::now(), self.tuples);
-            let (name, head) = (self.versions[position].name(), self.versions[position].head);
+            let position = self.members[member].versions[at];
+            let start = Instant::now();
+            let before = self.tuples;
+            let name = self.versions[position].name();
+            let head = self.versions[position].head;
             // Parts are solved side by side, so none is the one that runs, and their times overlap.
-            let threads = if self.scale > 1.0 { team::size() } else { 1 };
+            let threads = if self.scale > 1.0 { parallel::size() } else { 1 };
             if threads == 1 {
                 profile.begin(name);
             }
@@ -275,12 +282,14 @@ impl<'p> Fixpoint<'p> {
         for &version in own {
             let version = &mut self.versions[version];
             if version.plan.is_none() {
-                let (name, plan) = (version.name(), version.plan(planner));
+                let name = version.name();
+                let plan = version.plan(planner);
                 self.job.monitor.profile.iter().for_each(|profile| profile.note_plan(name, plan));
             }
         }
 
-        let (table, versions) = (relations[member].primary(), &self.versions);
+        let table = relations[member].primary();
+        let versions = &self.versions;
         let piece = if is_shared && batch.len() < 8 * self.workers.len() { PIECE } else { usize::MAX };
         let mut deltas = SmallVec::<[Delta; 32]>::with_capacity(batch.len());
         for (row, grown) in batch {
@@ -292,10 +301,10 @@ impl<'p> Fixpoint<'p> {
                 }
             }
         }
-        let (claimed, workers) =
-            (AtomicUsize::new(0), if is_shared { &mut self.workers[..] } else { &mut self.workers[..1] });
+        let claimed = AtomicUsize::new(0);
+        let workers = if is_shared { &mut self.workers[..] } else { &mut self.workers[..1] };
         let size = if is_shared { deltas.len().div_ceil(16 * workers.len()) } else { deltas.len() }.min(256);
-        team::each(workers, true, |_, Worker { scratch, outboxes, runners, outcome }| {
+        parallel::each(workers, true, |_, Worker { scratch, outboxes, runners, outcome }| {
             let mut starts = (0..)
                 .map(|block| if is_shared { claimed.fetch_add(size, Relaxed) } else { block * size })
                 .take_while(|&start| start < deltas.len());
@@ -305,11 +314,11 @@ impl<'p> Fixpoint<'p> {
                         (&versions[position], &mut runners[position]);
                     let runner =
                         runner.get_or_insert_with(|| Runner::new(plan.clone().expect("it has been planned")));
-                    let (outbox, block) =
-                        (&mut outboxes[*head], &deltas[start..deltas.len().min(start + size)]);
+                    let outbox = &mut outboxes[*head];
+                    let block = &deltas[start..deltas.len().min(start + size)];
                     let before = outbox.load;
                     let outcome = runner.run(
-                        &mut Bench { planner, context, scratch, outbox, filling: None },
+                        &mut Environment { planner, context, scratch, outbox, filling: None },
                         block,
                         Share::all(),
                     );
@@ -329,8 +338,9 @@ impl<'p> Fixpoint<'p> {
         let outboxes = SmallVec::<[&Outbox; 4]>::from_iter(outboxes);
         let Some(spread) = outboxes.first().map(|_| relations[member].primary().spread()) else { return 0 };
         let load = outboxes.iter().map(|outbox| outbox.load).sum();
-        let (pending, order, position) =
-            (&mut self.members[member].pending, self.order, self.flow.positions[member]);
+        let pending = &mut self.members[member].pending;
+        let order = self.order;
+        let position = self.flow.positions[member];
         relations[member].absorb(
             &outboxes,
             pending,

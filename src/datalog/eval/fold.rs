@@ -67,7 +67,8 @@ impl Fold {
     }
 
     pub fn add_all(&mut self, set: &[Chunk]) {
-        let (lowest, highest) = (set[0].lowest(), set[set.len() - 1].highest());
+        let lowest = set[0].lowest();
+        let highest = set[set.len() - 1].highest();
         // Without a sign bit, the order of the bits is the order of the values.
         let is_sorted = self.kind != Kind::Float && highest.cast_signed() >= 0;
         match self.aggregator {

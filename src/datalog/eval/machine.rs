@@ -7,12 +7,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::fold::Fold;
-use crate::datalog::context::Context;
-use crate::datalog::functor::{self, Workspace};
 use crate::datalog::plan::{Aggregation, End, Lookup, Pattern, Register, Rows, SetUse, Source, Step};
 use crate::datalog::program::{Aggregator, Comparison};
+use crate::datalog::store::parallel::{self, Share};
 use crate::datalog::store::{Chunk, Filling, Index, Outbox, Relation, Table, View, chunks};
-use crate::datalog::team::{self, Share};
+use crate::datalog::value::context::Context;
+use crate::datalog::value::functor::{self, Workspace};
 use crate::datalog::value::{Kind, NIL, Value};
 
 /// Memory that runs share, so that none has to allocate.
@@ -404,11 +404,14 @@ impl<'a> Machine<'a> {
     #[cold]
     fn fold_together(&mut self, aggregation: &Aggregation) -> Fold {
         let (&Machine { growing, context, delta, .. }, round) = (&*self, self.scratch.workspace.round);
-        let (registers, memo_count) = (&*self.registers, self.memos.len());
-        let shares = team::together(team::size(), |share| {
-            let (registers, memos, mut faults) =
-                (&mut registers.to_vec(), &mut vec![Memo::default(); memo_count], Vec::new());
-            let (scratch, outbox) = (&mut Scratch::default(), &mut Table::new(1, 0).outbox());
+        let registers = &*self.registers;
+        let memo_count = self.memos.len();
+        let shares = parallel::together(parallel::size(), |share| {
+            let registers = &mut registers.to_vec();
+            let memos = &mut vec![Memo::default(); memo_count];
+            let mut faults = Vec::new();
+            let scratch = &mut Scratch::default();
+            let outbox = &mut Table::new(1, 0).outbox();
             scratch.workspace.round = round;
             let mut machine = Machine {
                 growing,

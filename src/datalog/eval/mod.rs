@@ -3,8 +3,11 @@
 mod fixpoint;
 mod fold;
 mod machine;
+pub(super) mod monitor;
+mod numbering;
 mod order;
 mod probe;
+pub(super) mod profile;
 mod recursion;
 mod rounds;
 mod runner;
@@ -25,21 +28,21 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use schedule::evaluate;
 
 use self::machine::Scratch;
-use self::runner::{Bench, ONCE, Runner};
+use self::runner::{Environment, ONCE, Runner};
 use super::Monitor;
-use super::context::Context;
-use super::functor::Functor;
 use super::plan::{Candidates, Finished, Planner};
 use super::program::{Literal, Program, RelationId, RuleId, Stratum};
+use super::store::parallel;
 use super::store::{Relation, Table};
-use super::team;
 use super::value::Value;
+use crate::datalog::value::context::Context;
+use crate::datalog::value::functor::Functor;
 use crate::diagnostic::Diagnostic;
 
 type Evaluated<T = ()> = Result<T, Box<Diagnostic>>;
 
 /// The estimated work from which a rule is worth several threads.
-const LARGE_RULE: f64 = team::threshold(10_000, 100) as f64;
+const LARGE_RULE: f64 = parallel::threshold(10_000, 100) as f64;
 
 /// The evaluation of one stratum.
 #[derive(Clone, Copy)]
@@ -67,7 +70,8 @@ fn solve(job: Job, mut finished: Finished, relations: &mut [Relation]) -> Evalua
         let rules = Vec::from_iter(job_with_all.rules_that_can_fire(job.stratum.relations[0]));
         return job_with_all.fill(&mut relations[0], &rules, None).map(|()| Histories::new());
     }
-    let (rules, mut still_read) = (recursion::seed(job_with_all, relations)?, FxHashSet::default());
+    let rules = recursion::seed(job_with_all, relations)?;
+    let mut still_read = FxHashSet::default();
     for literal in rules.iter().flat_map(|&rule| &job.program.rules[rule].body) {
         literal.visit_atoms(false, &mut |atom, _| _ = still_read.insert(atom.relation));
     }
@@ -84,8 +88,9 @@ pub fn again(
     given: &FxHashMap<RelationId, Relation>,
     observer: Option<&mut dyn Observer>,
 ) -> Evaluated<Vec<Relation>> {
-    let (stratum, monitor, first_failure) =
-        (&program.strata[position], &Monitor::new(program), &AtomicUsize::new(usize::MAX));
+    let stratum = &program.strata[position];
+    let monitor = &Monitor::new(program);
+    let first_failure = &AtomicUsize::new(usize::MAX);
     let start = |id: &RelationId| match &program.relations[*id] {
         _ if let Some(given) = given.get(id) => given.copy(),
         relation if relation.is_only_given() || relation.history_of.is_some() => finished[id].copy(),
@@ -147,12 +152,16 @@ impl<'p> Job<'p> {
     /// Adds what a rule makes of the finished relations.
     fn derive(self, id: RuleId, candidates: &Candidates<'p>, table: &mut Table) -> Evaluated {
         self.monitor.start(self.position, Some(id));
-        let (profile, before) = (self.monitor.profile.as_ref(), table.tuple_count());
+        let profile = self.monitor.profile.as_ref();
+        let before = table.tuple_count();
         let gauge = profile.map(|profile| profile.begin((id, None)));
         let plan = Arc::new(self.planner(&[]).commit(candidates, table.set_column));
         profile.inspect(|profile| profile.note_plan((id, None), &plan));
-        let threads =
-            if plan.is_shared && candidates.cost(table.set_column) > LARGE_RULE { team::size() } else { 1 };
+        let threads = if plan.is_shared && candidates.cost(table.set_column) > LARGE_RULE {
+            parallel::size()
+        } else {
+            1
+        };
         if threads > 1 {
             table.spread_out();
         }
@@ -160,16 +169,17 @@ impl<'p> Job<'p> {
             let mut opened = table.open();
             opened.gauge.clone_from(&gauge);
             let filling = &opened;
-            let outcomes = team::together(threads, |share| {
-                let (scratch, outbox) = (&mut Scratch::default(), &mut filling.outbox());
-                let bench = &mut Bench {
+            let outcomes = parallel::together(threads, |share| {
+                let scratch = &mut Scratch::default();
+                let outbox = &mut filling.outbox();
+                let environment = &mut Environment {
                     planner: self.planner(&[]),
                     context: self.context,
                     scratch,
                     outbox,
                     filling: Some(filling),
                 };
-                Runner::new(plan.clone()).run(bench, ONCE, share).map(|_| outbox.flush(filling))
+                Runner::new(plan.clone()).run(environment, ONCE, share).map(|_| outbox.flush(filling))
             });
             table.close(opened);
             least_error(outcomes)

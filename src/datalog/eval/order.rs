@@ -7,7 +7,7 @@ use petgraph::unionfind::UnionFind;
 
 use crate::datalog::plan::{Finished, Flow};
 use crate::datalog::store::Slots;
-use crate::datalog::team;
+use crate::datalog::store::parallel;
 use crate::datalog::value::Value;
 
 #[derive(Clone, Copy, Default)]
@@ -28,7 +28,7 @@ pub struct Order {
 }
 
 /// Small components are put together into parts of about so many nodes, whose tables stay in the cache.
-const PART_SIZE: usize = team::threshold(2048, 2);
+const PART_SIZE: usize = parallel::threshold(2048, 2);
 
 /// For the values that no step touches.
 const SPARE_PARTS: usize = 64;
@@ -41,7 +41,8 @@ struct Graph {
 
 impl Graph {
     fn new(count: usize, edges: &[[u32; 2]]) -> Graph {
-        let (mut starts, mut targets) = (vec![0; count + 2], vec![0; edges.len()]);
+        let mut starts = vec![0; count + 2];
+        let mut targets = vec![0; edges.len()];
         edges.iter().for_each(|&[from, _]| starts[from as usize + 2] += 1);
         (1..count + 2).for_each(|node| starts[node] += starts[node - 1]);
         for &[from, to] in edges {
@@ -66,9 +67,12 @@ impl Graph {
         self.targets.iter().for_each(|&node| is_entered[node as usize] = true);
         // Starting where the flow starts enters each loop at its head.
         let roots = (0..count as u32).filter(|&node| !is_entered[node as usize]).chain(0..count as u32);
-        let (mut low, mut visits) = (vec![0; count], 0);
-        let (mut path, mut left, mut ordered, mut starts) =
-            (Vec::new(), Vec::new(), Vec::with_capacity(count), Vec::new());
+        let mut low = vec![0; count];
+        let mut visits = 0;
+        let mut path = Vec::new();
+        let mut left = Vec::new();
+        let mut ordered = Vec::with_capacity(count);
+        let mut starts = Vec::new();
         for root in roots {
             let mut entering = Some(root).filter(|&root| low[root as usize] == 0);
             loop {
@@ -104,7 +108,8 @@ impl Graph {
         let mut ranks = vec![Rank::default(); nodes.len()];
         // Until its component is finished, a node's `loop_end` says whether it has its level.
         for start in starts.into_iter().rev() {
-            let (component, mut end) = (&nodes[start as usize..], 0);
+            let component = &nodes[start as usize..];
+            let mut end = 0;
             if component.len() > 1 {
                 for &node in component.iter().rev() {
                     ranks[node as usize].loop_end = 1;
@@ -135,7 +140,9 @@ impl Graph {
 
 impl Order {
     pub fn of(flow: &Flow, finished: &Finished) -> Order {
-        let (mut nodes, mut count, mut edges) = (Slots::new(true), 0, Vec::new());
+        let mut nodes = Slots::new(true);
+        let mut count = 0;
+        let mut edges = Vec::new();
         let mut node = |value| {
             let link = nodes.entry(value, |_| true);
             if *link == 0 {
@@ -181,9 +188,11 @@ impl Order {
 fn parts(count: usize, edges: &[[u32; 2]]) -> (Vec<u32>, Vec<usize>) {
     let mut connected = UnionFind::new(count);
     edges.iter().for_each(|&[from, to]| _ = connected.union(from, to));
-    let (mut labels, mut by_label) = (connected.into_labeling(), vec![0; count]);
+    let mut labels = connected.into_labeling();
+    let mut by_label = vec![0; count];
     labels.iter().for_each(|&label| by_label[label as usize] += 1);
-    let (mut sizes, mut filling) = (vec![0; SPARE_PARTS + 1], SPARE_PARTS);
+    let mut sizes = vec![0; SPARE_PARTS + 1];
+    let mut filling = SPARE_PARTS;
     for entry in by_label.iter_mut().filter(|size| **size > 0) {
         let size = *entry as usize;
         if size < PART_SIZE && sizes[filling] >= PART_SIZE {

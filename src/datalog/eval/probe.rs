@@ -3,12 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use super::machine::{Scratch, Values};
-use super::runner::{Bench, Runner};
-use crate::datalog::context::Context;
+use super::runner::{Environment, Runner};
 use crate::datalog::plan::Planner;
 use crate::datalog::program::{Literal, VariableId};
 use crate::datalog::store::{Outbox, Table};
 use crate::datalog::value::Value;
+use crate::datalog::value::context::Context;
 
 /// By variable.
 pub type Bindings = Vec<Option<Value>>;
@@ -32,7 +32,8 @@ pub struct Prober<'p> {
 
 impl<'p> Prober<'p> {
     pub fn new(planner: Planner<'p, 'p>, context: &'p Context) -> Self {
-        let (scratch, nowhere) = (Scratch::default(), Table::new(1, 0).outbox());
+        let scratch = Scratch::default();
+        let nowhere = Table::new(1, 0).outbox();
         Prober { planner, context, scratch, nowhere, runners: FxHashMap::default(), fuel: usize::MAX }
     }
 
@@ -81,7 +82,7 @@ impl<'p> Prober<'p> {
             (Default::default(), most, self.fuel);
         let Prober { planner, context, scratch, nowhere, .. } = self;
         runner.probe(
-            &mut Bench { planner: *planner, context, scratch, outbox: nowhere, filling: None },
+            &mut Environment { planner: *planner, context, scratch, outbox: nowhere, filling: None },
             bindings,
         );
     }

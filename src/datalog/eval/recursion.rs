@@ -12,18 +12,18 @@ use super::version::{self, growing_atoms};
 use super::{Evaluated, Job, cheapest_column, least_error};
 use crate::datalog::plan::{self, Flow};
 use crate::datalog::program::{RelationId, Rule, RuleId};
+use crate::datalog::store::parallel;
 use crate::datalog::store::{Outbox, Relation, RowId, Spread, Table};
-use crate::datalog::team;
 
 /// The least work that a stratum gets in which to finish as it is.
-const TRIAL: usize = team::threshold(20_000, 20);
+const TRIAL: usize = parallel::threshold(20_000, 20);
 
 /// So many seeds are tried alone. If their work is under `SHALLOW` times their own load, facts do not go far.
-const SAMPLE: usize = team::threshold(256, 2);
-const SHALLOW: usize = team::threshold(12, 2);
+const SAMPLE: usize = parallel::threshold(256, 2);
+const SHALLOW: usize = parallel::threshold(12, 2);
 
 /// A part of so many nodes may have levels that are wide enough for several threads.
-const LARGE_PART: usize = team::threshold(1 << 16, 4);
+const LARGE_PART: usize = parallel::threshold(1 << 16, 4);
 
 /// The rules that read the stratum, or the others.
 fn rules_of(job: Job<'_>, relation: RelationId, recursive: bool) -> impl Iterator<Item = RuleId> {
@@ -47,8 +47,8 @@ pub fn seed(job: Job, relations: &mut [Relation]) -> Evaluated<Vec<RuleId>> {
 }
 
 pub fn solve(job: Job, ids: &[RuleId], relations: &mut [Relation]) -> Evaluated {
-    let (members, rules) =
-        (&job.stratum.relations[..], Vec::from_iter(ids.iter().map(|&id| &job.program.rules[id])));
+    let members = &job.stratum.relations[..];
+    let rules = Vec::from_iter(ids.iter().map(|&id| &job.program.rules[id]));
     let passing = plan::passing_columns(&rules, members);
     if ids.is_empty() || relations.iter().all(|relation| relation.len() == 0) {
         return Ok(());
@@ -96,7 +96,8 @@ fn solve_unordered(job: Job, rules: &[RuleId], flow: &Flow, relations: &mut [Rel
     if rows <= 4 * SAMPLE {
         return run(relations, TRIAL + 2 * steps);
     }
-    let (mut sample, mut load) = (without_indexes(relations), 0);
+    let mut sample = without_indexes(relations);
+    let mut load = 0;
     for (relation, sampled) in relations.iter().zip(&mut sample) {
         for (key, set) in relation.primary().spaced_rows(rows / SAMPLE) {
             set.parts().for_each(|members| sampled.insert(key, members, |_| {}));
@@ -122,7 +123,8 @@ fn without_indexes(relations: &[Relation]) -> Vec<Relation> {
 }
 
 fn choose_layout_by_cost(job: Job, rules: &[&Rule], relations: &mut [Relation], member: usize) {
-    let (members, arity) = (&job.stratum.relations[..], relations[member].arity());
+    let members = &job.stratum.relations[..];
+    let arity = relations[member].arity();
     if arity == 1 {
         return;
     }
@@ -181,8 +183,9 @@ fn solve_apart(
     relations.iter_mut().for_each(Relation::pack);
     let mut results = Vec::from_iter(without_indexes(relations).into_iter().map(Relation::into_primary));
     results.iter_mut().for_each(Table::spread_out);
-    let (fillings, taken, seeds) =
-        (Vec::from_iter(results.iter_mut().map(Table::open)), AtomicUsize::new(0), &*relations);
+    let fillings = Vec::from_iter(results.iter_mut().map(Table::open));
+    let taken = AtomicUsize::new(0);
+    let seeds = &*relations;
     let solve_each = |next: &mut dyn FnMut() -> Option<usize>| {
         let mut fixpoint = Fixpoint::new(job, rules, flow, order);
         fixpoint.scale = parts.len() as f64;
@@ -204,9 +207,10 @@ fn solve_apart(
         Ok(())
     };
     // The smallest goes ahead and builds the indexes, which each thread would else build for itself.
-    let (last, mut ahead) = (parts.len() - 1, Some(parts.len() - 1));
+    let last = parts.len() - 1;
+    let mut ahead = Some(parts.len() - 1);
     let mut outcomes = vec![solve_each(&mut || ahead.take())];
-    outcomes.extend(team::together(team::size(), |_| {
+    outcomes.extend(parallel::together(parallel::size(), |_| {
         solve_each(&mut || Some(taken.fetch_add(1, Relaxed)).filter(|&position| position < last))
     }));
     for ((relation, mut result), filling) in relations.iter_mut().zip(results).zip(fillings) {

@@ -4,14 +4,14 @@
 use std::sync::Arc;
 
 use super::machine::{Delta, Scratch};
-use super::runner::{Bench, Runner};
-use super::upkeep::{Growing, Keeper};
+use super::runner::{Environment, Runner};
+use super::upkeep::{Growing, InsertPolicy};
 use super::version::{self, Replanning, Version};
 use super::{Evaluated, Histories, Job, least_error};
 use crate::datalog::plan::{self, Plan, Planner};
 use crate::datalog::program::{RelationId, RuleId};
+use crate::datalog::store::parallel::{self, Share};
 use crate::datalog::store::{Relation, Spread, Table};
-use crate::datalog::team::{self, Share};
 use crate::datalog::value::Value;
 use crate::diagnostic::Diagnostic;
 
@@ -28,7 +28,7 @@ struct Rounds<'r, 'p> {
     job: Job<'p>,
     /// These three have an entry for each relation of the stratum.
     relations: &'r mut [Relation],
-    keepers: Vec<Keeper<'p>>,
+    policies: Vec<InsertPolicy<'p>>,
     deltas: Vec<Table>,
     histories: Histories,
     scratch: Scratch,
@@ -39,7 +39,7 @@ struct Rounds<'r, 'p> {
 type Prepared<'p> = (Version<'p>, Option<Runner<'p>>);
 
 /// From so many new rows on, threads share a rule.
-const MANY_DELTAS: usize = team::threshold(2048, 4);
+const MANY_DELTAS: usize = parallel::threshold(2048, 4);
 
 fn derive_together<'p>(
     job: Job<'p>,
@@ -51,14 +51,16 @@ fn derive_together<'p>(
 ) -> Evaluated {
     derived.spread_out();
     least_error(derived.fill(|filling| {
-        team::together(team::size(), |mut share| {
-            let (scratch, outbox, mut runner) =
-                (&mut Scratch::default(), &mut filling.outbox(), Runner::new(plan.clone()));
+        parallel::together(parallel::size(), |mut share| {
+            let scratch = &mut Scratch::default();
+            let outbox = &mut filling.outbox();
+            let mut runner = Runner::new(plan.clone());
             scratch.workspace.round = round;
-            let bench = &mut Bench { planner, context: job.context, scratch, outbox, filling: Some(filling) };
+            let environment =
+                &mut Environment { planner, context: job.context, scratch, outbox, filling: Some(filling) };
             let outcome = share
                 .ranges(deltas.len())
-                .try_for_each(|range| runner.run(bench, &deltas[range], Share::all()).map(drop));
+                .try_for_each(|range| runner.run(environment, &deltas[range], Share::all()).map(drop));
             outcome.map(|()| outbox.flush(filling))
         })
     }))
@@ -73,7 +75,8 @@ pub fn solve<'r>(
     relations: &'r mut [Relation],
     observer: Option<&'r mut dyn Observer>,
 ) -> Evaluated<Histories> {
-    let (program, members) = (job.program, &job.stratum.relations[..]);
+    let program = job.program;
+    let members = &job.stratum.relations[..];
     let rules = members.iter().flat_map(|&relation| job.rules_that_can_fire(relation));
     let (recursive, seeds): (Vec<_>, Vec<_>) =
         rules.partition(|&rule| version::is_recursive(&program.rules[rule], members));
@@ -92,12 +95,12 @@ pub fn solve<'r>(
         given.push(relation.take());
         relation.make_primary(set_column);
     }
-    let keepers = members.iter().map(|&relation| Keeper::of(&program.relations[relation])).collect();
+    let policies = members.iter().map(|&relation| InsertPolicy::of(&program.relations[relation])).collect();
     let deltas = given.iter().map(emptied).collect();
     let mut rounds = Rounds {
         job,
         relations,
-        keepers,
+        policies,
         deltas,
         histories: Histories::new(),
         scratch: Scratch::default(),
@@ -148,7 +151,7 @@ impl<'p> Rounds<'_, 'p> {
         self.observer.iter_mut().for_each(|each| each.offered(member, self.scratch.workspace.round, derived));
         let before = self.deltas[member].tuple_count();
         let target = Growing { relation: &mut self.relations[member], delta: &mut self.deltas[member] };
-        let admitted = self.keepers[member].admit(derived, rule.is_none(), target, context);
+        let admitted = self.policies[member].admit(derived, rule.is_none(), target, context);
         rule.into_iter()
             .for_each(|rule| monitor.credit(rule, self.deltas[member].tuple_count().saturating_sub(before)));
         admitted.map_err(|cause| {
@@ -172,7 +175,8 @@ impl<'p> Rounds<'_, 'p> {
                 all.push((version.id, version.head, emptied(&self.deltas[version.head])));
             }
             monitor.start(position, Some(version.id));
-            let (profile, name) = (monitor.profile.as_ref(), version.name());
+            let profile = monitor.profile.as_ref();
+            let name = version.name();
             profile.inspect(|profile| _ = profile.begin(name));
             let rows = self.deltas[version.source].rows().filter(|(_, _, set)| !set.is_empty());
             let deltas: Vec<Delta> =
@@ -181,7 +185,7 @@ impl<'p> Rounds<'_, 'p> {
             profile.inspect(|profile| profile.note_plan(name, version.plan(planner)));
             let derived = &mut all.last_mut().expect("one was added").2;
             let before = derived.tuple_count();
-            if deltas.len() >= MANY_DELTAS && team::size() > 1 {
+            if deltas.len() >= MANY_DELTAS && parallel::size() > 1 {
                 derive_together(
                     self.job,
                     planner,
@@ -193,14 +197,14 @@ impl<'p> Rounds<'_, 'p> {
             } else {
                 derived.fill(|filling| {
                     let outbox = &mut filling.outbox();
-                    let bench = &mut Bench {
+                    let environment = &mut Environment {
                         planner,
                         context,
                         scratch: &mut self.scratch,
                         outbox,
                         filling: Some(filling),
                     };
-                    runner.run(bench, &deltas, Share::all()).map(|_| outbox.flush(filling))
+                    runner.run(environment, &deltas, Share::all()).map(|_| outbox.flush(filling))
                 })?;
             }
             profile.inspect(|profile| profile.end(derived.tuple_count() - before));
@@ -212,7 +216,7 @@ impl<'p> Rounds<'_, 'p> {
         let Job { program, stratum, .. } = self.job;
         for (member, &relation) in stratum.relations.iter().enumerate() {
             let target = Growing { relation: &mut self.relations[member], delta: &mut self.deltas[member] };
-            self.keepers[member].end_round(
+            self.policies[member].end_round(
                 target,
                 stratum.is_recursive
                     || self.observer.is_some()

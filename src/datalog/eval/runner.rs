@@ -10,11 +10,11 @@ use rustc_hash::FxHashMap;
 
 use super::Evaluated;
 use super::machine::{Delta, Fault, Machine, Memo, NOTHING, Scratch};
-use crate::datalog::context::Context;
 use crate::datalog::plan::{Plan, Planner, Register};
+use crate::datalog::store::parallel::Share;
 use crate::datalog::store::{Filling, Outbox, Table};
-use crate::datalog::team::Share;
 use crate::datalog::value::Value;
+use crate::datalog::value::context::Context;
 use crate::diagnostic::Diagnostic;
 
 /// For a plan that reads no delta, and runs once.
@@ -30,7 +30,7 @@ pub struct Runner<'p> {
 }
 
 /// What a run works with.
-pub struct Bench<'a, 'p> {
+pub struct Environment<'a, 'p> {
     pub planner: Planner<'p, 'a>,
     pub context: &'a Context,
     pub scratch: &'a mut Scratch,
@@ -54,25 +54,30 @@ impl<'p> Runner<'p> {
 
     /// Runs it for each delta, and says whether it stopped at a solution.
     #[inline]
-    pub fn run(&mut self, bench: &mut Bench<'_, 'p>, deltas: &[Delta], share: Share) -> Evaluated<bool> {
-        let has_stopped = self.run_steps(bench, deltas, share);
+    pub fn run(
+        &mut self,
+        environment: &mut Environment<'_, 'p>,
+        deltas: &[Delta],
+        share: Share,
+    ) -> Evaluated<bool> {
+        let has_stopped = self.run_steps(environment, deltas, share);
         if !self.faults.is_empty() {
-            self.judge_faults(bench)?;
+            self.judge_faults(environment)?;
         }
         Ok(has_stopped)
     }
 
     /// Runs a part of a rule once. The guard of a functor may be missing from it, so one without a value just fails.
-    pub fn probe(&mut self, bench: &mut Bench<'_, 'p>, bindings: &[Option<Value>]) {
+    pub fn probe(&mut self, environment: &mut Environment<'_, 'p>, bindings: &[Option<Value>]) {
         self.registers.iter_mut().zip(bindings).for_each(|(register, value)| *register = value.unwrap_or(0));
-        self.run_steps(bench, ONCE, Share::all());
+        self.run_steps(environment, ONCE, Share::all());
         self.faults.clear();
     }
 
     #[inline(always)]
-    fn run_steps(&mut self, bench: &mut Bench<'_, 'p>, deltas: &[Delta], share: Share) -> bool {
+    fn run_steps(&mut self, environment: &mut Environment<'_, 'p>, deltas: &[Delta], share: Share) -> bool {
         let Runner { plan, registers, memos, faults, .. } = self;
-        let Bench { planner, context, scratch, outbox, filling } = bench;
+        let Environment { planner, context, scratch, outbox, filling } = environment;
         let mut machine = Machine {
             growing: planner.growing,
             context,
@@ -92,21 +97,23 @@ impl<'p> Runner<'p> {
     }
 
     #[cold]
-    fn judge_faults(&mut self, bench: &mut Bench<'_, 'p>) -> Evaluated {
-        let (mut faults, sites) = (std::mem::take(&mut self.faults), &self.plan.fault_sites);
+    fn judge_faults(&mut self, environment: &mut Environment<'_, 'p>) -> Evaluated {
+        let mut faults = std::mem::take(&mut self.faults);
+        let sites = &self.plan.fault_sites;
         // Of several errors the least is reported, whatever the order of the rows.
         faults.sort_by(|a, b| (sites[a.site].span, &a.cause).cmp(&(sites[b.site].span, &b.cause)));
         let nowhere = &mut Table::new(1, 0).outbox();
-        let bench = &mut Bench { scratch: bench.scratch, outbox: nowhere, filling: None, ..*bench };
+        let environment =
+            &mut Environment { scratch: environment.scratch, outbox: nowhere, filling: None, ..*environment };
         for fault in faults {
             let site = &sites[fault.site];
             let guard = self
                 .guards
                 .entry(fault.site)
-                .or_insert_with(|| Runner::new(bench.planner.guard(site).into()));
+                .or_insert_with(|| Runner::new(environment.planner.guard(site).into()));
             let variables = ..site.bound.len();
             guard.registers.raw[variables].copy_from_slice(&fault.registers.raw[variables]);
-            if guard.run(bench, ONCE, Share::all())? {
+            if guard.run(environment, ONCE, Share::all())? {
                 return Err(Diagnostic::error(site.span, fault.cause).into());
             }
         }

@@ -9,11 +9,12 @@ use index_vec::IndexVec;
 use itertools::Itertools;
 
 use super::{Evaluated, Job};
-use crate::datalog::context::Context;
+use crate::datalog::Monitor;
 use crate::datalog::plan::Finished;
 use crate::datalog::program::{Program, RelationId};
 use crate::datalog::store::Relation;
-use crate::datalog::{Monitor, explain, team};
+use crate::datalog::store::parallel;
+use crate::datalog::value::context::Context;
 use crate::diagnostic::Diagnostic;
 
 struct Schedule<'p> {
@@ -48,14 +49,16 @@ pub fn evaluate(
     context: &Context,
     monitor: &Monitor,
 ) -> Evaluated {
-    let (needed, stratum_of, count) =
-        (program.needed_for(wanted), program.stratum_of(), program.strata.len());
+    let needed = program.needed_for(wanted);
+    let stratum_of = program.stratum_of();
+    let count = program.strata.len();
     let positions = Vec::from_iter((0..count).filter(|&position| {
         let first = program.strata[position].relations[0];
         needed[first] && !finished[first]
     }));
-    let (mut readers, mut followers, mut awaited) =
-        (index_vec::index_vec![0; store.len()], vec![Vec::new(); count], vec![0; count]);
+    let mut readers = index_vec::index_vec![0; store.len()];
+    let mut followers = vec![Vec::new(); count];
+    let mut awaited = vec![0; count];
     wanted.iter().for_each(|&relation| readers[relation] = 1);
     for &position in &positions {
         let reads = &program.strata[position].reads;
@@ -91,7 +94,7 @@ pub fn evaluate(
         first_failure: AtomicUsize::new(usize::MAX),
         state,
     };
-    if team::size() == 1 || monitor.profile.is_some() {
+    if parallel::size() == 1 || monitor.profile.is_some() {
         positions.into_iter().for_each(|position| _ = schedule.run(position));
     } else {
         rayon::scope(|scope| schedule.spawn(scope, ready));
@@ -152,13 +155,13 @@ impl<'p> Schedule<'p> {
             position,
             first_failure,
         };
-        let has_output = stratum.relations.iter().any(|id| monitor.outputs.contains(id));
+        let is_inspected = monitor.inspects(stratum);
         let read =
-            if has_output || monitor.profile.is_some() { finished.clone() } else { Finished::default() };
+            if is_inspected || monitor.profile.is_some() { finished.clone() } else { Finished::default() };
         let outcome = super::solve(job, finished, &mut relations);
-        if has_output && outcome.is_ok() {
+        if is_inspected && outcome.is_ok() {
             let planner = Job { finished: &read, ..job }.planner(&relations);
-            monitor.note(position, explain::empty_outputs(program, context, planner, &monitor.outputs));
+            monitor.inspect(position, context, planner);
         }
         if let Some(profile) = &monitor.profile {
             let all = read

@@ -63,7 +63,8 @@ fn flow(rng: &mut Rng) -> model::Program {
         |relation, variables: [usize; 2]| Atom { relation, terms: variables.map(Term::Variable).into() };
     let mut rules = Vec::new();
     for _ in 0..rng.usize(2..5) {
-        let (from, mut body) = (rng.usize(..2), Vec::new());
+        let from = rng.usize(..2);
+        let mut body = Vec::new();
         body.push(Literal::Atom(atom(rng.usize(3..5), [from, 2])));
         body.extend(
             (from == 1)

@@ -6,11 +6,11 @@ use std::collections::hash_map::Entry;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use crate::datalog::context::Context;
-use crate::datalog::functor::Workspace;
-use crate::datalog::join::JoinId;
 use crate::datalog::program::Declaration;
 use crate::datalog::store::{Chunk, Relation, Table, chunks};
+use crate::datalog::value::context::Context;
+use crate::datalog::value::functor::Workspace;
+use crate::datalog::value::join::JoinId;
 use crate::datalog::value::{Kind, Value};
 
 type Tuple = SmallVec<[Value; 4]>;
@@ -38,7 +38,7 @@ impl Growing<'_> {
     }
 }
 
-pub enum Keeper<'p> {
+pub enum InsertPolicy<'p> {
     Plain,
     /// With the values that each domain has had.
     Choice(&'p Declaration, Vec<FxHashSet<Tuple>>),
@@ -47,18 +47,21 @@ pub enum Keeper<'p> {
     Equivalence(Classes),
 }
 
-impl<'p> Keeper<'p> {
+impl<'p> InsertPolicy<'p> {
     pub fn of(declaration: &'p Declaration) -> Self {
         let upkeep = &declaration.upkeep;
-        match () {
-            _ if upkeep.is_equivalence => Keeper::Equivalence(Classes::default()),
-            _ if !upkeep.joins.is_empty() => Keeper::Joins(&upkeep.joins, FxHashMap::default()),
-            _ if upkeep.choice_domains.is_empty() => Keeper::Plain,
-            _ => Keeper::Choice(declaration, vec![FxHashSet::default(); upkeep.choice_domains.len()]),
+        if upkeep.is_equivalence {
+            InsertPolicy::Equivalence(Classes::default())
+        } else if !upkeep.joins.is_empty() {
+            InsertPolicy::Joins(&upkeep.joins, FxHashMap::default())
+        } else if upkeep.choice_domains.is_empty() {
+            InsertPolicy::Plain
+        } else {
+            InsertPolicy::Choice(declaration, vec![FxHashSet::default(); upkeep.choice_domains.len()])
         }
     }
 
-    /// As in Soufflé, no choice is made among inputs. Follow it with [`Keeper::end_round`].
+    /// As in Soufflé, no choice is made among inputs. Follow it with [`InsertPolicy::end_round`].
     pub fn admit(
         &mut self,
         derived: &Table,
@@ -67,11 +70,11 @@ impl<'p> Keeper<'p> {
         context: &Context,
     ) -> Result<(), String> {
         match self {
-            Keeper::Plain => {
+            InsertPolicy::Plain => {
                 derived.rows().for_each(|(_, key, set)| set.parts().for_each(|part| target.add(key, part)))
             }
-            Keeper::Equivalence(classes) => derived.for_each(|pair| classes.unite(pair[0], pair[1])),
-            Keeper::Choice(declaration, taken) => {
+            InsertPolicy::Equivalence(classes) => derived.for_each(|pair| classes.unite(pair[0], pair[1])),
+            InsertPolicy::Choice(declaration, taken) => {
                 for tuple in sorted(derived, declaration) {
                     let keys = || {
                         declaration
@@ -86,8 +89,9 @@ impl<'p> Keeper<'p> {
                     }
                 }
             }
-            Keeper::Joins(joins, tuples) => {
-                let (mut workspace, mut outcome) = (Workspace::default(), Ok(()));
+            InsertPolicy::Joins(joins, tuples) => {
+                let mut workspace = Workspace::default();
+                let mut outcome = Ok(());
                 derived.for_each(|tuple| {
                     let mut key = Tuple::from_slice(tuple);
                     joins.iter().for_each(|&(column, _)| key[column] = 0);
@@ -116,7 +120,7 @@ impl<'p> Keeper<'p> {
     }
 
     pub fn end_round(&mut self, mut target: Growing, needs_delta: bool) {
-        let Keeper::Equivalence(classes) = self else { return };
+        let InsertPolicy::Equivalence(classes) = self else { return };
         for class in std::mem::take(&mut classes.changed) {
             let members = &mut classes.members[class];
             members.sort_unstable();

@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
+use crate::datalog::eval::profile::VersionId;
 use crate::datalog::plan::{Plan, Planner};
-use crate::datalog::profile::VersionId;
 use crate::datalog::program::{Literal, Program, RelationId, Rule, RuleId};
 use crate::datalog::store::Relation;
 

@@ -5,10 +5,10 @@ use itertools::Itertools;
 use super::body::{self, Verdict, by_text, extended, judge, unbound, unify, values_of};
 use super::proof::{Builder, Claim, EXAMPLES};
 use super::{Pattern, Reason, Step};
-use crate::datalog::functor::Functor;
+use crate::datalog::program::spelling;
 use crate::datalog::program::{Aggregate, Literal, RelationId, Rule, Term};
-use crate::datalog::spelling;
 use crate::datalog::value::Value;
+use crate::datalog::value::functor::Functor;
 
 /// The causes of an absence branch at every rule, so they are followed only through so many relations.
 const DEEPEST: usize = 3;
@@ -40,8 +40,8 @@ impl<'m> Builder<'m, '_> {
     }
 
     fn failure(&mut self, rule: &'m Rule, bindings: &[Option<Value>], depth: usize) -> Step {
-        let (context, place) =
-            (self.material.context, self.material.program.sources.place_of(rule.head.span));
+        let context = self.material.context;
+        let place = self.material.program.sources.place_of(rule.head.span);
         let Verdict::Fails(read) = judge(&mut self.supports.prober, &rule.body, bindings) else {
             let solution = body::solve(&mut self.supports.prober, rule, bindings.to_vec(), context);
             let text = self.speller(rule, solution.as_deref().unwrap_or(bindings)).atom(&rule.head);
@@ -52,7 +52,8 @@ impl<'m> Builder<'m, '_> {
         let mut step = Step { rule: Some(place), ..Step::new(text, Reason::Fails) };
 
         // The values with which the literals before it arrive there.
-        let (prober, earlier) = (&mut self.supports.prober, unbound(before.iter().copied(), bindings));
+        let prober = &mut self.supports.prober;
+        let earlier = unbound(before.iter().copied(), bindings);
         let fails_alone =
             matches!(literal, Literal::Atom(_)) && prober.holds(&[literal], bindings) == Some(false);
         let open =
@@ -84,7 +85,8 @@ impl<'m> Builder<'m, '_> {
         bindings: &[Option<Value>],
         depth: usize,
     ) -> Option<usize> {
-        let (material, text) = (self.material, self.speller(rule, bindings).literal(literal));
+        let material = self.material;
+        let text = self.speller(rule, bindings).literal(literal);
         match literal {
             Literal::Atom(atom) => {
                 let pattern = (atom.relation, values_of(atom, bindings).collect_vec());

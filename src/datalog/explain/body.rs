@@ -7,10 +7,10 @@ use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 use itertools::Itertools;
 
-use crate::datalog::context::Context;
 use crate::datalog::eval::{Bindings, Prober, Values};
+use crate::datalog::program::spelling;
 use crate::datalog::program::{Atom, Literal, Rule, Term, Variable, VariableId};
-use crate::datalog::spelling;
+use crate::datalog::value::context::Context;
 use crate::datalog::value::{Kind, Value};
 
 /// So many solutions are compared at once. With more, one variable is settled first.
@@ -129,7 +129,9 @@ pub enum Verdict<'p> {
 pub fn judge<'p>(prober: &mut Prober<'p>, body: &'p [Literal], bindings: &[Option<Value>]) -> Verdict<'p> {
     let mut bound = FixedBitSet::with_capacity(bindings.len());
     bound.extend(bindings.iter().positions(Option::is_some));
-    let (mut waiting, mut read, mut is_sure) = (Vec::from_iter(body), Vec::new(), true);
+    let mut waiting = Vec::from_iter(body);
+    let mut read = Vec::new();
+    let mut is_sure = true;
     while let Some(next) = waiting.iter().position(|each| each.is_ready(|id| bound.contains(id.index()))) {
         let literal = waiting.remove(next);
         bound.extend(literal.variables().map(VariableId::index));

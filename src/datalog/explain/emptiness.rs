@@ -3,17 +3,25 @@
 use itertools::Itertools;
 
 use super::body::{Verdict, judge};
-use crate::datalog::context::Context;
+use crate::datalog::Monitor;
 use crate::datalog::eval::Prober;
 use crate::datalog::plan::Planner;
+use crate::datalog::program::spelling::Speller;
 use crate::datalog::program::{Layer, Literal, Program, QUESTION, RelationId, Rule};
-use crate::datalog::spelling::Speller;
+use crate::datalog::value::context::Context;
 
 /// Nobody has asked for the note, so it is worth only so many rows for each literal.
 const FUEL: usize = 2_000_000;
 
+impl Monitor<'_> {
+    /// Has the monitor explain, in [`Monitor::notes`], why any of these relations comes out empty.
+    pub fn noting_empty(self, outputs: &[RelationId]) -> Self {
+        self.inspecting(outputs, empty_outputs)
+    }
+}
+
 /// A line for each of the user's rules that could have filled an empty output of the planner's stratum.
-pub fn empty_outputs(
+fn empty_outputs(
     program: &Program,
     context: &Context,
     planner: Planner,
@@ -37,7 +45,8 @@ pub fn empty_outputs(
         prober.fuel = FUEL;
         for rule in own.into_iter().filter(|rule| !has_start || !reads_itself(rule)) {
             let unbound = vec![None; rule.variables.len()];
-            let (speller, mut span) = (Speller::new(program, context, rule, &unbound), rule.head.span);
+            let speller = Speller::new(program, context, rule, &unbound);
+            let mut span = rule.head.span;
             let cause = match judge(&mut prober, &rule.body, &unbound) {
                 Verdict::Holds => "what this rule gives is subsumed".to_owned(),
                 Verdict::Unknown => {

@@ -9,12 +9,12 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::body::compare;
-use crate::datalog::context::Context;
 use crate::datalog::eval::{Observer, Values};
 use crate::datalog::plan::Finished;
 use crate::datalog::program::{Program, RelationId, Stratum};
 use crate::datalog::store::{Relation, Table};
 use crate::datalog::value::Value;
+use crate::datalog::value::context::Context;
 
 /// The first round of each tuple. Those that differ only in the low bits of the last column share an entry.
 #[derive(Default)]
@@ -145,7 +145,8 @@ impl<'p> Ledger<'p> {
         if tuple[0] == tuple[1] {
             return self.offers(id, group, round, context).into_iter().take(1).collect();
         }
-        let (mut ways, mut queue) = (FxHashMap::from_iter([(tuple[1], None)]), VecDeque::from([tuple[1]]));
+        let mut ways = FxHashMap::from_iter([(tuple[1], None)]);
+        let mut queue = VecDeque::from([tuple[1]]);
         while let Some(end) = queue.pop_front().filter(|&end| end != tuple[0]) {
             for pair in self.offers(id, &Values::from_slice(&[end]), round, context) {
                 let other = if pair[0] == end { pair[1] } else { pair[0] };

@@ -9,7 +9,6 @@ mod proof;
 mod support;
 mod trace;
 
-pub(super) use emptiness::empty_outputs;
 pub use trace::Trace;
 
 use super::program::RelationId;

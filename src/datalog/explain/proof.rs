@@ -10,11 +10,11 @@ use super::support::{Material, Support, Supports, Tuple};
 use super::{Explanation, Pattern, Reason, Step};
 use crate::datalog::Database;
 use crate::datalog::eval::Bindings;
-use crate::datalog::functor::Functor;
 use crate::datalog::io::Listing;
+use crate::datalog::program::spelling::{self, Speller};
 use crate::datalog::program::{Aggregate, Aggregator, Apply, Literal, RelationId, Rule, Term};
-use crate::datalog::spelling::{self, Speller};
 use crate::datalog::value::Value;
+use crate::datalog::value::functor::Functor;
 
 /// Of the solutions of an aggregate, and of the values with which a literal fails.
 pub const EXAMPLES: usize = 3;
@@ -53,7 +53,8 @@ impl Database<'_> {
         });
         self.lend(|program, context, finished, given| {
             let material = &Material::new(program, context, finished, given);
-            let (supports, steps) = (Supports::new(material), Vec::new());
+            let supports = Supports::new(material);
+            let steps = Vec::new();
             let (known, pending, inner_bodies) = Default::default();
             let mut builder = Builder { material, supports, steps, known, pending, inner_bodies };
             let mut roots = Vec::new();
@@ -197,7 +198,8 @@ impl<'m> Builder<'m, '_> {
             .iter()
             .filter_map(|term| term.variable())
             .for_each(|id| given[id.index()] = bindings[id.index()]);
-        let (prober, mut step) = (&mut self.supports.prober, Step::new(text, Reason::Aggregate));
+        let prober = &mut self.supports.prober;
+        let mut step = Step::new(text, Reason::Aggregate);
         let solutions = if aggregate.aggregator.counts_repeats() {
             let open = match &aggregate.distinct_by {
                 Some(terms) => terms

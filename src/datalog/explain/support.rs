@@ -13,17 +13,17 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::body::{self, by_text, extended, unbound, unify, values_of};
 use super::ledger::Ledger;
-use crate::datalog::context::Context;
 use crate::datalog::eval::{self, Bindings, Prober, Values};
-use crate::datalog::functor::Functor;
 use crate::datalog::plan::{Finished, Planner};
 use crate::datalog::program::{Atom, Literal, Program, RelationId, Rule, RuleId};
 use crate::datalog::store::Relation;
-use crate::datalog::team;
+use crate::datalog::store::parallel;
 use crate::datalog::value::Kind;
+use crate::datalog::value::context::Context;
+use crate::datalog::value::functor::Functor;
 
 /// How many instances of rules a search may look at.
-const SEARCH_BUDGET: usize = team::threshold(300_000, 12);
+const SEARCH_BUDGET: usize = parallel::threshold(300_000, 12);
 
 pub type Tuple = (RelationId, Values);
 
@@ -143,7 +143,8 @@ impl<'m, 'p> Supports<'m, 'p> {
     pub fn of(&mut self, tuple: &Tuple, is_offer: bool) -> Support<'m> {
         let Material { program, context, .. } = self.material;
         let position = self.material.stratum_of[tuple.0];
-        let (stratum, declaration) = (&program.strata[position], &program.relations[tuple.0]);
+        let stratum = &program.strata[position];
+        let declaration = &program.relations[tuple.0];
         let rules = stratum.relations.iter().flat_map(|&relation| &program.relations[relation].rules);
         if declaration.history_of.is_some()
             || rules.clone().any(|&rule| program.rules[rule].use_of(Functor::Autoinc).is_some())
@@ -176,10 +177,8 @@ impl<'m, 'p> Supports<'m, 'p> {
         most: usize,
     ) -> Option<Vec<Instance<'m>>> {
         let Some(bindings) = unify(rule, tuple.1.iter().copied().map(Some)) else { return Some(Vec::new()) };
-        let (literals, open) = (
-            Vec::from_iter(&rule.body),
-            unbound(material.recursive(rule).map(|(literal, _)| literal), &bindings),
-        );
+        let literals = Vec::from_iter(&rule.body);
+        let open = unbound(material.recursive(rule).map(|(literal, _)| literal), &bindings);
         let mut solutions = match open.is_empty() {
             true => Vec::from_iter(prober.holds(&literals, &bindings)?.then(Values::new)),
             false => prober.project(&literals, &bindings, &open, most)?,
@@ -200,7 +199,8 @@ impl<'m, 'p> Supports<'m, 'p> {
         let material = self.material;
         let mut met: IndexSet<Tuple, FxBuildHasher> = IndexSet::from_iter([goal.clone()]);
         // Each instance with the tuple that it gives and how many premises it waits for; those that wait for each tuple.
-        let (mut instances, mut waiting) = (Vec::new(), vec![Vec::new()]);
+        let mut instances = Vec::new();
+        let mut waiting = vec![Vec::new()];
         for at in 0.. {
             let Some(tuple) = met.get_index(at).filter(|_| !self.settled.contains_key(goal)).cloned() else {
                 return;
@@ -245,8 +245,8 @@ impl<'m, 'p> Supports<'m, 'p> {
     fn by_rounds(&mut self, tuple: &Tuple, is_offer: bool, position: usize) -> Option<Support<'m>> {
         let (material, (relation, values)) = (self.material, tuple);
         let (ledger, ever) = material.replay(position);
-        let (offered, upkeep) =
-            (ledger.round_of_offer(*relation, values), &material.program.relations[*relation].upkeep);
+        let offered = ledger.round_of_offer(*relation, values);
+        let upkeep = &material.program.relations[*relation].upkeep;
         let mut round = if is_offer { offered? } else { ledger.round_of(*relation, values)? };
         if upkeep.is_equivalence || !upkeep.joins.is_empty() {
             match offered.filter(|&offered| offered <= round) {

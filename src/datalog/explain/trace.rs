@@ -7,13 +7,13 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::datalog::Database;
-use crate::datalog::context::Context;
 use crate::datalog::eval::{self, Observer};
 use crate::datalog::io::Listing;
 use crate::datalog::plan::Finished;
 use crate::datalog::program::{Program, RelationId};
 use crate::datalog::store::{Relation, Table};
 use crate::datalog::value::Value;
+use crate::datalog::value::context::Context;
 use crate::diagnostic::{Error, Result};
 
 const MOST_ROWS: usize = 5_000;
@@ -62,7 +62,8 @@ impl Observer for Tracer<'_> {
             };
             self.replace(position, relations);
         }
-        let (relation, mut state) = (&self.finished[&self.traced], BTreeSet::new());
+        let relation = &self.finished[&self.traced];
+        let mut state = BTreeSet::new();
         self.is_too_large = round > MOST_ROUNDS || relation.len() > MOST_ROWS;
         if !self.is_too_large {
             relation.primary().for_each(|tuple| _ = state.insert(tuple.to_vec()));
@@ -77,10 +78,13 @@ impl Observer for Tracer<'_> {
 impl Database<'_> {
     /// The relation must have been computed after [`Database::keep_all`].
     pub(crate) fn trace(&mut self, traced: RelationId) -> Result<Trace> {
-        let (program, declaration) = (self.program, &self.program.relations[traced]);
-        let (needed, stratum_of) = (program.needed_for(&[traced]), program.stratum_of());
+        let program = self.program;
+        let declaration = &self.program.relations[traced];
+        let needed = program.needed_for(&[traced]);
+        let stratum_of = program.stratum_of();
         let mut upstream = (0..=stratum_of[traced]).filter(|&at| needed[program.strata[at].relations[0]]);
-        let (mut strata, mut distances) = (Vec::new(), vec![usize::MAX; program.strata.len()]);
+        let mut strata = Vec::new();
+        let mut distances = vec![usize::MAX; program.strata.len()];
         distances[stratum_of[traced]] = 0;
         for at in upstream.clone().rev() {
             let farther = distances[at] + 1;
@@ -107,7 +111,8 @@ impl Database<'_> {
 
         let is_small = self.size(traced) <= MOST_ROWS;
         let states = self.lend(|program, context, finished, given| {
-            let (strata, states) = (&strata[..], Vec::new());
+            let strata = &strata[..];
+            let states = Vec::new();
             let mut tracer = Tracer {
                 program,
                 context,
@@ -136,7 +141,8 @@ impl Database<'_> {
             &mut self.store[traced],
             Relation::from_values(declaration.stored_arity(), &ever),
         );
-        let (listing, mut places) = (Listing::new(self), FxHashMap::default());
+        let listing = Listing::new(self);
+        let mut places = FxHashMap::default();
         _ = listing
             .for_each_tuple(traced, |tuple| Ok::<_, ()>(_ = places.insert(tuple.to_vec(), places.len())));
         let rows = self.rows_as_text(traced);

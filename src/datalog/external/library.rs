@@ -28,7 +28,8 @@ pub struct Libraries(Result<Vec<Arc<Library>>, String>);
 impl Functors {
     /// Each library's file name, and where it is found.
     fn search(&self) -> Vec<(OsString, Option<PathBuf>)> {
-        let (default_name, default_folder) = (["functors".to_owned()], [PathBuf::from(".")]);
+        let default_name = ["functors".to_owned()];
+        let default_folder = [PathBuf::from(".")];
         let names = if self.libraries.is_empty() { &default_name[..] } else { &self.libraries };
         let folders =
             if self.library_folders.is_empty() { &default_folder[..] } else { &self.library_folders };
@@ -71,13 +72,14 @@ impl Libraries {
 
     pub fn function(&self, external: &External) -> Result<Code, String> {
         let floats = external.parameters.iter().filter(|parameter| parameter.kind == Kind::Float).count();
-        match () {
-            _ if external.is_stateful => return Err("a `stateful` functor needs Soufflé's own C++ tables, so no library can give it; use a built-in join or a Rust closure".into()),
-            _ if !IS_SUPPORTED => return Err("libraries can be called only on Unix, on x86-64 and AArch64".into()),
-            _ if floats.max(external.parameters.len() - floats) > MOST_OF_A_SORT => {
-                return Err(format!("a library's functor takes at most {MOST_OF_A_SORT} floats and {MOST_OF_A_SORT} other arguments"));
-            }
-            _ => {}
+        if external.is_stateful {
+            return Err("a `stateful` functor needs Soufflé's own C++ tables, so no library can give it; use a built-in join or a Rust closure".into());
+        } else if !IS_SUPPORTED {
+            return Err("libraries can be called only on Unix, on x86-64 and AArch64".into());
+        } else if floats.max(external.parameters.len() - floats) > MOST_OF_A_SORT {
+            return Err(format!(
+                "a library's functor takes at most {MOST_OF_A_SORT} floats and {MOST_OF_A_SORT} other arguments"
+            ));
         }
         // SAFETY: only the address is taken.
         let has_it = |library: &&Arc<Library>| {

@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::context::Context;
 use super::program::Layer;
 use super::value::{Column, Value};
 use super::{Field, Program};
+use crate::datalog::value::context::Context;
 use crate::diagnostic::{Diagnostic, Result, Span};
 
 index_vec::define_index_type! { pub(crate) struct ExternalId = u32; }
@@ -82,7 +82,8 @@ impl Program {
 
     /// Finds the code of each functor of a layer that a rule uses. No library is opened unless one is needed.
     pub(crate) fn link(&mut self, layer: Layer, functors: &Functors) -> Result<()> {
-        let (mut libraries, mut errors) = (None, Vec::new());
+        let mut libraries = None;
+        let mut errors = Vec::new();
         for external in
             self.context.externals.iter_mut().filter(|external| external.is_used && external.layer == layer)
         {

@@ -76,7 +76,9 @@ pub fn tuples(
 }
 
 fn rows<'t>(text: &'t str, delimiter: u8, kinds: &[Kind]) -> Option<Piece<'t>> {
-    let (bytes, mut at, mut piece) = (text.as_bytes(), 0, Piece::default());
+    let bytes = text.as_bytes();
+    let mut at = 0;
+    let mut piece = Piece::default();
     let lines = memchr::memchr_iter(b'\n', bytes).count() + 1;
     piece.values.reserve_exact(lines * kinds.len());
     piece.texts.reserve_exact(lines * kinds.iter().filter(|&&kind| kind == Kind::Symbol).count());
@@ -93,7 +95,8 @@ fn rows<'t>(text: &'t str, delimiter: u8, kinds: &[Kind]) -> Option<Piece<'t>> {
             } else {
                 let is_negative = bytes.get(at) == Some(&b'-') && kind == Kind::Number;
                 at += usize::from(is_negative);
-                let (first, mut number) = (at, 0i64);
+                let first = at;
+                let mut number = 0i64;
                 while let Some(digit @ 0..=9) = bytes.get(at).map(|byte| byte.wrapping_sub(b'0')) {
                     (number, at) = (number.wrapping_mul(10).wrapping_add(digit.into()), at + 1);
                 }

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::datalog::context::Context;
-use crate::datalog::emit::support::quoting;
+use crate::datalog::value::context::Context;
+use crate::datalog::value::quoting;
 use crate::datalog::value::{Column, CompoundForm, CompoundId, Kind, NIL, Value, float_text};
 
 enum Piece<'a> {
@@ -14,8 +14,8 @@ enum Piece<'a> {
 
 /// A symbol is quoted if `quotes_all`, or if it would not read back otherwise.
 pub fn print(id: CompoundId, value: Value, context: &Context, quotes_all: bool) -> String {
-    let (mut text, mut waiting) =
-        (String::new(), vec![Piece::Value(Kind::Compound(id), value, ']', Value::MAX)]);
+    let mut text = String::new();
+    let mut waiting = vec![Piece::Value(Kind::Compound(id), value, ']', Value::MAX)];
     while let Some(piece) = waiting.pop() {
         match piece {
             Piece::Text(plain) => text.push_str(plain),
@@ -98,7 +98,8 @@ impl Parser<'_, '_> {
     }
 
     fn whole(&mut self, column: &Column) -> Parsed<Value> {
-        let (mut open, mut kind) = (Vec::<Open>::new(), column.kind);
+        let mut open = Vec::<Open>::new();
+        let mut kind = column.kind;
         loop {
             let mut finished = self.start(kind, &mut open)?;
             kind = loop {

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 
 use super::channel::Encoding;
 use super::{Channel, json, read, sqlite};
-use crate::datalog::context::Context;
 use crate::datalog::program::{Layer, RelationId};
+use crate::datalog::value::context::Context;
 use crate::datalog::value::{Kind, Value};
 use crate::datalog::{Database, Program};
 use crate::diagnostic::{Diagnostic, Error, Result, Source};
@@ -139,8 +139,8 @@ fn read_channel(
 fn read_plain_or_gzip(path: &Path) -> Result<Source> {
     const GZIP: &[u8] = &[0x1f, 0x8b];
     let failed = |cause| Error::in_file(path, format_args!("cannot read the file: {cause}"));
-    let (mut file, name) =
-        (BufReader::new(crate::files::open(path).map_err(failed)?), path.display().to_string());
+    let mut file = BufReader::new(crate::files::open(path).map_err(failed)?);
+    let name = path.display().to_string();
     let size = file.get_ref().metadata().map_err(failed)?.len();
     if file.fill_buf().map_err(failed)?.starts_with(GZIP) {
         Source::from_reader(&name, MultiGzDecoder::new(file), size)

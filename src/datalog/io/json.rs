@@ -7,8 +7,8 @@ use std::io::{self, Write};
 use serde_json::value::RawValue;
 
 use super::{Listing, compound};
-use crate::datalog::context::Context;
 use crate::datalog::program::RelationId;
+use crate::datalog::value::context::Context;
 use crate::datalog::value::{Column, CompoundForm, Kind, NIL, Value, float_text};
 use crate::diagnostic::Problem;
 
@@ -22,7 +22,8 @@ pub fn read(text: &str, columns: &[Column], context: &Context) -> Result<Vec<Val
         let at = line_start + cause.column().saturating_sub(1);
         Problem::new(at..at, format!("this is not a JSON list of tuples: {cause}"))
     })?;
-    let (reader, mut values) = (Reader { text, context }, Vec::new());
+    let reader = Reader { text, context };
+    let mut values = Vec::new();
     for row in rows {
         values.extend(if columns.is_empty() { vec![0] } else { reader.fields(row, columns, 0)? });
     }

@@ -116,7 +116,8 @@ impl<'a> Listing<'a> {
     /// Gives `use_them` the groups of a relation.
     pub(super) fn with_groups<T>(&self, relation: RelationId, use_them: impl FnOnce(&Groups) -> T) -> T {
         let stored = &self.database.store[relation];
-        let (last, mut transposed) = (stored.arity() - 1, None);
+        let last = stored.arity() - 1;
+        let mut transposed = None;
         let table =
             stored.layout(last).unwrap_or_else(|| transposed.insert(stored.primary().transposed(last)));
         let records = (0..=last).map(|column| self.rank_records(relation, column)).collect();

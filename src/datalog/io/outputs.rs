@@ -65,8 +65,9 @@ impl Database<'_> {
         folder: &Path,
         outputs: &Outputs,
     ) -> Result<()> {
-        let (listing, mut files, mut databases) =
-            (Listing::new(self), Vec::new(), IndexMap::<_, Vec<_>>::new());
+        let listing = Listing::new(self);
+        let mut files = Vec::new();
+        let mut databases = IndexMap::<_, Vec<_>>::new();
         let with_paths =
             channels.into_iter().filter_map(|(id, output)| Some((id, output.path_in(folder)?, output)));
         for (id, path, output) in with_paths.unique_by(|(id, path, output)| (*id, path.clone(), &output.name))

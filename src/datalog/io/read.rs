@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Channel, Format, clean, compound};
-use crate::datalog::context::Context;
+use crate::datalog::value::context::Context;
 use crate::datalog::value::{Column, Kind, Symbols, Value};
 use crate::diagnostic::{Problem, Source};
 
@@ -154,7 +154,8 @@ pub fn read_rows(
     if format.rfc4180 {
         return quoted_rows(text, start, format.delimiter.as_bytes()[0], row).map(|()| width.fields);
     }
-    let (mut fields, mut line_start) = (Vec::new(), start);
+    let mut fields = Vec::new();
+    let mut line_start = start;
     while line_start < text.len() {
         let length = memchr::memchr(b'\n', &text.as_bytes()[line_start..]).unwrap_or(text.len() - line_start);
         let line = &text[line_start..line_start + length];
@@ -186,7 +187,10 @@ fn split<'t>(line: &'t str, delimiter: &str, fields: &mut Vec<&'t str>) {
 /// The commas of a record or a branch do not end its field.
 pub fn split_outside_brackets<'t>(line: &'t str, delimiter: &str, fields: &mut Vec<&'t str>) {
     fields.clear();
-    let (mut start, mut depth, mut in_quotes, mut is_escaped) = (0, 0usize, false, false);
+    let mut start = 0;
+    let mut depth = 0usize;
+    let mut in_quotes = false;
+    let mut is_escaped = false;
     for (at, character) in line.char_indices() {
         match character {
             _ if at < start || std::mem::take(&mut is_escaped) => {}
@@ -217,7 +221,8 @@ fn quoted_rows(
     let mut builder = csv::ReaderBuilder::new();
     let mut reader =
         builder.delimiter(delimiter).has_headers(false).flexible(true).from_reader(&text.as_bytes()[start..]);
-    let (mut record, mut from) = (csv::StringRecord::new(), start);
+    let mut record = csv::StringRecord::new();
+    let mut from = start;
     while reader.read_record(&mut record).map_err(|cause| Problem::new(from..from, cause.to_string()))? {
         let to = start + reader.position().byte() as usize;
         let written = text[from..to].trim_start_matches(['\r', '\n']);

@@ -7,8 +7,8 @@ use rusqlite::types::{self, ValueRef};
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 
 use super::Listing;
-use crate::datalog::context::Context;
 use crate::datalog::program::RelationId;
+use crate::datalog::value::context::Context;
 use crate::datalog::value::{Column, Kind, Value};
 use crate::diagnostic::{Error, Result};
 use crate::files::{self, Outputs};
@@ -34,7 +34,8 @@ pub fn read(path: &Path, table: &str, columns: &[Column], context: &mut Context)
         );
         return Err(Error::in_file(path, cause));
     }
-    let (mut rows, mut values) = (query.raw_query(), Vec::new());
+    let mut rows = query.raw_query();
+    let mut values = Vec::new();
     for number in 1.. {
         let Some(row) = rows.next().map_err(failed)? else { break };
         values.extend(columns.is_empty().then_some(0));
@@ -100,7 +101,8 @@ impl Listing<'_> {
     }
 
     fn write_table(&self, connection: &Connection, relation: RelationId, name: &str) -> rusqlite::Result<()> {
-        let (columns, table) = (self.columns(relation), quoted(name));
+        let columns = self.columns(relation);
+        let table = quoted(name);
         let find =
             "SELECT type FROM sqlite_master WHERE name = ?1 COLLATE NOCASE AND type IN ('table', 'view')";
         if let Some(sort) = connection.query_row(find, [name], |row| row.get::<_, String>(0)).optional()? {

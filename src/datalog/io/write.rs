@@ -10,7 +10,7 @@ use super::read::split_outside_brackets;
 use super::{Format, Listing, compound};
 use crate::datalog::program::RelationId;
 use crate::datalog::store::chunks;
-use crate::datalog::team;
+use crate::datalog::store::parallel;
 use crate::datalog::value::{Column, Kind, Value};
 use crate::diagnostic::Result;
 use crate::files::Outputs;
@@ -46,7 +46,7 @@ impl Listing<'_> {
         };
         self.with_groups(relation, |groups| {
             let mut encoders = Vec::from_iter(
-                (0..team::size())
+                (0..parallel::size())
                     .map(|_| (Encoder::new(self, format, leading.is_empty()), Vec::new(), Ok(()))),
             );
             let mut rest = &groups.rows[..];
@@ -61,7 +61,7 @@ impl Listing<'_> {
                     rest.split_off(..rows.count()).unwrap_or_default()
                 };
                 let runs = Vec::from_iter((0..encoders.len()).map(&mut tuples_until_full));
-                team::each(
+                parallel::each(
                     &mut encoders,
                     runs.get(1).is_some_and(|run| !run.is_empty()),
                     |at, (encoder, text, outcome)| {
@@ -152,7 +152,8 @@ impl<'a> Encoder<'a> {
             _ => self.listing.text(kind, value),
         };
         let stays_whole = || {
-            let (line, mut fields) = (format!("{text}{delimiter}"), Vec::new());
+            let line = format!("{text}{delimiter}");
+            let mut fields = Vec::new();
             split_outside_brackets(&line, delimiter, &mut fields);
             matches!(kind, Kind::Compound(_)) && delimiter.contains(',') && fields == [&*text, ""]
         };

@@ -8,12 +8,12 @@ use super::state::{Action, Move, Shift, State, only_at};
 use super::step::{
     Aggregation, End, FaultSite, Lookup, Pattern, Plan, Register, Rows, SetUse, Source, Step, Way,
 };
-use crate::datalog::functor::Functor;
 use crate::datalog::program::{
     Aggregate, Aggregator, Apply, Atom, Compare, Comparison, Literal, Record, Term, VariableId,
 };
 use crate::datalog::store::key_column;
-use crate::datalog::team;
+use crate::datalog::store::parallel;
+use crate::datalog::value::functor::Functor;
 use crate::datalog::value::{Kind, Value};
 
 /// What is to become of each solution.
@@ -29,13 +29,13 @@ pub enum Ending<'a> {
 const WORTH_REMEMBERING: f64 = 40.0;
 
 /// Threads share the solutions from the first step that is expected to run so often.
-const WORTH_SHARING: f64 = team::threshold(64, 4) as f64;
+const WORTH_SHARING: f64 = parallel::threshold(64, 4) as f64;
 
 /// They share the rows of a scan, and so do not each walk all, if there are so many.
-const MANY_ROWS: usize = team::threshold(4096, 20);
+const MANY_ROWS: usize = parallel::threshold(4096, 20);
 
 /// The work from which an aggregate that runs once is shared.
-const LARGE_AGGREGATE: f64 = team::threshold(20_000, 50) as f64;
+const LARGE_AGGREGATE: f64 = parallel::threshold(20_000, 50) as f64;
 
 pub fn plan<'p>(planner: Planner<'p, '_>, goal: &Goal<'p>, state: &State, ending: Ending) -> Plan<'p> {
     let registers = index_vec::index_vec![0; goal.bound.len()];
@@ -79,7 +79,8 @@ impl<'p> Builder<'p, '_> {
         ending: Ending,
         may_share: bool,
     ) -> (Vec<Step<'p>>, bool) {
-        let (mut steps, mut is_shared) = (Vec::new(), false);
+        let mut steps = Vec::new();
+        let mut is_shared = false;
         for chosen in state.moves() {
             self.shift(&chosen.shifts, &mut steps);
             steps.extend(matches!(ending, Ending::Collect(_)).then_some(Step::Spend));
@@ -266,7 +267,8 @@ impl<'p> Builder<'p, '_> {
         if let Some(variable) = self.unbound(result) {
             return (self.bind(variable), None);
         }
-        let (left, right) = (self.constant(0), self.register(result));
+        let left = self.constant(0);
+        let right = self.register(result);
         (left, Some(Step::Compare { comparison: Comparison::Equal, kind: Kind::Unsigned, left, right }))
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::datalog::program::{Atom, Term};
-use crate::datalog::store::{Columns, Relation, Survey, key_column};
+use crate::datalog::store::{Columns, Relation, TableStatistics, key_column};
 
 pub const CHUNK_COST: f64 = 0.2;
 pub const MEMBER_COST: f64 = 0.5;
@@ -32,7 +32,7 @@ pub struct Statistics {
     index_cost: f64,
     is_growing: bool,
     /// Unless the relation is too small to matter.
-    survey: Option<Arc<Survey>>,
+    sampled: Option<Arc<TableStatistics>>,
 }
 
 pub struct Layout {
@@ -48,11 +48,12 @@ impl Statistics {
     /// A layout or an index of a finished relation serves `scale` times the work at hand.
     pub fn of(relation: &Relation, growing: bool, scale: f64) -> Statistics {
         let share = if growing { 1.0 } else { 1.0 / scale };
-        let (arity, primary) = (relation.arity(), relation.primary().set_column);
+        let arity = relation.arity();
+        let primary = relation.primary().set_column;
         let mut tuples = relation.len().max(1) as f64;
-        let survey = relation.survey();
-        let mut distinct: Vec<f64> = survey.distinct.iter().map(|&count| count.max(1) as f64).collect();
-        let survey = Some(survey).filter(|survey| survey.tuples >= 200);
+        let sampled = relation.statistics();
+        let mut distinct: Vec<f64> = sampled.distinct.iter().map(|&count| count.max(1) as f64).collect();
+        let sampled = Some(sampled).filter(|sampled| sampled.tuples >= 200);
         let measure = |set_column| {
             let table = relation.layout(set_column)?;
             let rows = table.row_count().max(1) as f64;
@@ -87,10 +88,10 @@ impl Statistics {
         }
         let guess = |set_column| {
             let others = distinct.iter().enumerate().filter(|&(column, _)| column != set_column);
-            let crowd = survey
+            let fan_out = sampled
                 .as_ref()
-                .map_or(1.0, |survey| survey.crowd(&others.clone().map(|(column, _)| column).collect()));
-            let rows = others.map(|(_, count)| count).product::<f64>().min(tuples / crowd.sqrt());
+                .map_or(1.0, |sampled| sampled.fan_out(&others.clone().map(|(column, _)| column).collect()));
+            let rows = others.map(|(_, count)| count).product::<f64>().min(tuples / fan_out.sqrt());
             Layout {
                 rows,
                 set_size: tuples / rows,
@@ -112,7 +113,7 @@ impl Statistics {
             primary,
             index_cost: INDEX_COST * share,
             is_growing: growing,
-            survey,
+            sampled,
         }
     }
 
@@ -123,26 +124,24 @@ impl Statistics {
         }
         let combinations: f64 =
             positions.iter().map(|&position| self.distinct[key_column(position, set_column)]).product();
-        let (rows, columns) = (
-            self.layouts[set_column].rows,
-            Columns::from_iter(positions.iter().map(|&at| key_column(at, set_column))),
-        );
+        let rows = self.layouts[set_column].rows;
+        let columns = Columns::from_iter(positions.iter().map(|&at| key_column(at, set_column)));
         let even = (rows / combinations).max(1.0);
         let are_constants = columns.iter().all(|&column| matches!(atom.terms[column], Term::Constant(_)));
         let least = if self.is_growing && are_constants { rows * GROWN_SHARE } else { 1.0 };
-        let Some(survey) = self.survey.as_ref().filter(|_| !positions.is_empty()) else {
+        let Some(sampled) = self.sampled.as_ref().filter(|_| !positions.is_empty()) else {
             return even.max(least);
         };
         if are_constants {
-            let share = survey.share(|tuple| {
+            let share = sampled.share(|tuple| {
                 columns.iter().all(|&column| atom.terms[column] == Term::Constant(tuple[column]))
             });
             return (rows * share).max(least).max(1.0);
         }
         // Values that are common in one relation tend to be so in the others.
-        let crowded = survey.crowd(&columns)
-            / survey.crowd(&(0..self.distinct.len()).filter(|&column| column != set_column).collect());
-        even.max((crowded * crowded * even).cbrt()).min(rows)
+        let skewed = sampled.fan_out(&columns)
+            / sampled.fan_out(&(0..self.distinct.len()).filter(|&column| column != set_column).collect());
+        even.max((skewed * skewed * even).cbrt()).min(rows)
     }
 
     /// The cheapest index for so many lookups that know these places, and the cost of them all. No

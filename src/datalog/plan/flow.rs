@@ -45,8 +45,9 @@ impl Flow {
         };
         let columns: Vec<Option<usize>> = changes.iter().enumerate().map(busiest).collect();
 
-        let (mut steps, mut is_closed, mut feeds) =
-            (Vec::new(), columns.iter().all(Option::is_some), DiGraphMap::<usize, ()>::new());
+        let mut steps = Vec::new();
+        let mut is_closed = columns.iter().all(Option::is_some);
+        let mut feeds = DiGraphMap::<usize, ()>::new();
         (0..members.len()).for_each(|member| _ = feeds.add_node(member));
         for (rule, atom) in links() {
             let value = |atom: &Atom| atom.terms[columns[member(atom)]?].variable().map(Term::Variable);

@@ -38,7 +38,8 @@ pub fn passing_columns(rules: &[&Rule], stratum: &[RelationId]) -> FxHashMap<Rel
                         !matches!(literal, Literal::Negation(_)) && literal.terms().contains(term)
                     };
                     let untouched = rule.body.iter().filter(is_joined).count() == 1;
-                    let (from, to) = ((atom.relation, from), (rule.head.relation, to));
+                    let from = (atom.relation, from);
+                    let to = (rule.head.relation, to);
                     let weight = passes.edge_weight(from, to).copied().unwrap_or(0);
                     passes.add_edge(from, to, weight + if untouched { 3 } else { 1 });
                 }

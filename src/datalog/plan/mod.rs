@@ -26,7 +26,7 @@ use rustc_hash::FxHashMap;
 
 use self::search::Goal;
 use self::state::State;
-use super::grounding;
+use super::program::grounding;
 use super::program::{Literal, RelationId, Rule, VariableId};
 use super::store::Relation;
 use super::value::Value;

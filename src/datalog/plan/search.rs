@@ -8,13 +8,13 @@ use super::Planner;
 use super::estimate::{CHUNK_COST, MEMBER_COST, Positions, Statistics};
 use super::state::{Action, Move, Open, Shifts, State, only_at};
 use super::step::SetUse;
-use crate::datalog::functor::Functor;
 use crate::datalog::program::{Atom, Compare, Comparison, Literal, Term, VariableId};
 use crate::datalog::store::key_column;
 use crate::datalog::value::Kind;
+use crate::datalog::value::functor::Functor;
 
 /// Over relations of fewer tuples, a wide search would take longer than a poor plan.
-const SMALL: usize = crate::datalog::team::threshold(2000, 20);
+const SMALL: usize = crate::datalog::store::parallel::threshold(2000, 20);
 
 /// A relation of one column is one set, but what is new in it comes in pieces, and a scan is paid for each.
 const PIECES: f64 = 64.0;
@@ -159,7 +159,8 @@ impl<'g, 'p> Search<'g, 'p> {
     }
 
     fn finish(&self, mut next: State, position: usize, runs: f64, action: Action) -> State {
-        let (shifts, earlier) = (std::mem::take(&mut next.shifts), next.last.take());
+        let shifts = std::mem::take(&mut next.shifts);
+        let earlier = next.last.take();
         next.last = Some(Rc::new(Move { literal: position, shifts, action, runs, earlier }));
         next.done.insert(position);
         next.solutions = next.solutions.clamp(1.0, 1e100);
@@ -300,10 +301,12 @@ impl<'g, 'p> Search<'g, 'p> {
             }
             _ => {}
         }
-        next.solutions *= match () {
-            _ if negated => 0.8,
-            _ if once => matches.min(0.8),
-            _ => matches,
+        next.solutions *= if negated {
+            0.8
+        } else if once {
+            matches.min(0.8)
+        } else {
+            matches
         };
         self.finish(next, position, runs, Action::Read { set_column, index, set, once })
     }

@@ -4,9 +4,9 @@
 use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 
-use crate::datalog::functor::Functor;
 use crate::datalog::program::{Aggregator, Comparison, Literal};
 use crate::datalog::store::{Index, IndexId, Table};
+use crate::datalog::value::functor::Functor;
 use crate::datalog::value::{Kind, Value};
 use crate::diagnostic::Span;
 

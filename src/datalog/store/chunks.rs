@@ -109,7 +109,8 @@ fn gallop(set: &[Chunk], from: usize, index: u32) -> usize {
     if set[end - 1].index < index {
         return end;
     }
-    let (mut low, mut stride) = (from, 2 * WINDOW);
+    let mut low = from;
+    let mut stride = 2 * WINDOW;
     while low + stride < end && set[low + stride].index < index {
         low += stride;
         stride *= 4;
@@ -192,7 +193,8 @@ pub fn clip(set: &[Chunk], low: Value, high: Value, out: &mut Vec<Chunk>) {
 #[inline(always)]
 pub fn unite(set: &mut Vec<Chunk>, mut incoming: &[Chunk], fresh: &mut Vec<Chunk>) {
     // The chunks whose index the set lacks, each after the position that it goes before.
-    let (mut at, mut missing) = (0, SmallVec::<[(usize, Chunk); 32]>::new());
+    let mut at = 0;
+    let mut missing = SmallVec::<[(usize, Chunk); 32]>::new();
     while let Some((&chunk, rest)) = incoming.split_first() {
         at = seek(set, at, chunk.index);
         if let (Some(own), Some(new)) = (set[at..].first_chunk::<WINDOW>(), incoming.first_chunk::<WINDOW>())
@@ -229,7 +231,8 @@ pub fn unite(set: &mut Vec<Chunk>, mut incoming: &[Chunk], fresh: &mut Vec<Chunk
 }
 
 fn insert_missing(set: &mut Vec<Chunk>, missing: &[(usize, Chunk)], beyond: &[Chunk]) {
-    let (mut end, more) = (set.len(), missing.len() + beyond.len());
+    let mut end = set.len();
+    let more = missing.len() + beyond.len();
     if set.capacity() < end + more {
         // Sets are many and most stop growing soon, so doubling would waste much.
         set.reserve_exact(more.max(end / 8 + 2));
@@ -261,7 +264,8 @@ pub fn tidy(chunks: &mut Vec<Chunk>, start: usize, words: &mut Vec<u32>) {
         // The stable sort merges the runs that whole sets leave.
         loose.sort_by_key(|chunk| chunk.index);
         for at in 1..loose.len() {
-            let (chunk, is_same) = (loose[at], loose[at].index == loose[end].index);
+            let chunk = loose[at];
+            let is_same = loose[at].index == loose[end].index;
             let bits = chunk.bits | if is_same { loose[end].bits } else { 0 };
             end += usize::from(!is_same);
             loose[end] = Chunk { index: chunk.index, bits };

@@ -4,7 +4,7 @@ use super::segments::Segments;
 use super::shard::Key;
 use super::slots::{Link, Slots, Spread};
 use super::table::{RowId, Table};
-use crate::datalog::team;
+use crate::datalog::store::parallel;
 use crate::datalog::value::Value;
 
 /// For each code a list of rows, newest first.
@@ -47,7 +47,8 @@ impl Index {
         rows: impl Iterator<Item = (RowId, &'k [Value])> + Clone + Sync,
         threads: usize,
     ) {
-        let (positions, spread) = (&self.positions, self.spread);
+        let positions = &self.positions;
+        let spread = self.spread;
         let size = self.shards.len().div_ceil(threads);
         let fill = |first: usize, group: &mut [Lists]| {
             rows.clone().for_each(
@@ -64,7 +65,7 @@ impl Index {
         if size == self.shards.len() {
             return fill(0, &mut self.shards);
         }
-        team::each(&mut Vec::from_iter(self.shards.chunks_mut(size)), true, |position, group| {
+        parallel::each(&mut Vec::from_iter(self.shards.chunks_mut(size)), true, |position, group| {
             fill(position * size, group)
         });
     }
@@ -79,7 +80,9 @@ impl Matches<'_> {
     /// The rows lie anywhere, so they are all asked of memory before the first is used.
     #[inline(always)]
     pub fn next_few(&mut self, table: &Table) -> Option<impl Iterator<Item = RowId> + use<>> {
-        let (mut rows, mut count, mut read) = ([RowId::new(0); 8], 0, 0);
+        let mut rows = [RowId::new(0); 8];
+        let mut count = 0;
+        let mut read = 0;
         while let (Some(node), Some(place)) = (self.next, rows.get_mut(count)) {
             let (row, older) = self.nodes[node as usize];
             (*place, self.next, count) = (row, older.checked_sub(1), count + 1);

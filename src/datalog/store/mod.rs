@@ -4,12 +4,13 @@
 pub mod chunks;
 mod index;
 mod outbox;
+pub mod parallel;
 mod segments;
 mod set;
 mod sets;
 mod shard;
 mod slots;
-mod survey;
+mod statistics;
 mod table;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -20,7 +21,7 @@ pub use outbox::{Filling, Gauge, Outbox};
 pub use segments::Segments;
 pub use set::{Set, View};
 pub use slots::{Slots, Spread};
-pub use survey::{Columns, Survey};
+pub use statistics::{Columns, TableStatistics};
 pub use table::{IndexId, RowId, Table, key_column, key_position};
 
 use crate::datalog::value::Value;
@@ -31,7 +32,7 @@ pub struct Relation {
     primary: Table,
     /// The same tuples in other layouts, by set column. Readers add those that they need.
     mirrors: Box<[OnceLock<Box<Table>>]>,
-    survey: Mutex<Option<Arc<Survey>>>,
+    statistics: Mutex<Option<Arc<TableStatistics>>>,
 }
 
 impl Relation {
@@ -176,7 +177,8 @@ impl Relation {
         if existing(&mut self.mirrors).next().is_none() {
             return self.primary.absorb(outboxes, notes, side_by_side, grown);
         }
-        let (from, arity) = (self.primary.set_column, self.arity());
+        let from = self.primary.set_column;
+        let arity = self.arity();
         let mut both = Vec::from_iter(notes.iter_mut().map(|notes| (notes, Vec::new())));
         self.primary.absorb(outboxes, &mut both, side_by_side, |(notes, tuples), row, key, fresh| {
             grown(notes, row, key, fresh);
@@ -205,13 +207,14 @@ impl Relation {
     }
 
     /// It is made again once the relation has grown by half.
-    pub fn survey(&self) -> Arc<Survey> {
-        let known = || self.survey.lock().expect("nothing panics with it");
-        let current =
-            known().clone().filter(|survey| (survey.tuples..=survey.tuples * 3 / 2).contains(&self.len()));
+    pub fn statistics(&self) -> Arc<TableStatistics> {
+        let known = || self.statistics.lock().expect("nothing panics with it");
+        let current = known()
+            .clone()
+            .filter(|statistics| (statistics.tuples..=statistics.tuples * 3 / 2).contains(&self.len()));
         current.unwrap_or_else(|| {
-            let survey = Arc::new(Survey::of(&self.primary));
-            known().insert(survey).clone()
+            let statistics = Arc::new(TableStatistics::of(&self.primary));
+            known().insert(statistics).clone()
         })
     }
 }
@@ -223,7 +226,7 @@ fn existing(mirrors: &mut [OnceLock<Box<Table>>]) -> impl Iterator<Item = &mut T
 impl From<Table> for Relation {
     fn from(primary: Table) -> Relation {
         Relation {
-            survey: Mutex::default(),
+            statistics: Mutex::default(),
             mirrors: (0..primary.arity()).map(|_| OnceLock::new()).collect(),
             primary,
         }

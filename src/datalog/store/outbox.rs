@@ -7,14 +7,14 @@ use std::sync::{Arc, Mutex};
 use super::chunks::{self, Chunk};
 use super::shard::{Key, Shard};
 use super::slots::Spread;
-use crate::datalog::team;
+use crate::datalog::store::parallel;
 use crate::datalog::value::Value;
 
 /// How many chunks a batch gathers for a table that can take them at any time.
-const HANDFUL: usize = team::threshold(1 << 11, 8);
+const HANDFUL: usize = parallel::threshold(1 << 11, 8);
 
 /// Past so many chunks, a batch that has to wait drops its repeats.
-const HOARD: usize = team::threshold(1 << 18, 16);
+const HOARD: usize = parallel::threshold(1 << 18, 16);
 
 /// Keys with members, for one shard.
 pub struct Batch {
@@ -106,7 +106,8 @@ impl Filling {
 
     fn take(&self, shard: usize, batch: &mut Batch) {
         let mut shard = self.shards[shard].lock().expect("inserting does not panic");
-        let (before, rows) = (shard.tuples, shard.sets.len());
+        let before = shard.tuples;
+        let rows = shard.sets.len();
         shard.absorb(batch, |_, _, _| {});
         if let Some(gauge) = &self.gauge {
             let added = shard.tuples.wrapping_sub(before);

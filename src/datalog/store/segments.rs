@@ -3,10 +3,10 @@
 
 use std::ops::{Index, IndexMut};
 
-use crate::datalog::team;
+use crate::datalog::store::parallel;
 
 /// Rows in a segment.
-pub const SIZE: usize = team::threshold(1024, 4);
+pub const SIZE: usize = parallel::threshold(1024, 4);
 
 #[derive(Debug)]
 pub struct Segments<T> {

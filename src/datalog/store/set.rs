@@ -265,7 +265,8 @@ mod tests {
         for seed in 0..60 {
             let mut rng = fastrand::Rng::with_seed(seed);
             let range = [70, 3000, 400_000, u32::MAX][seed as usize % 4];
-            let (mut set, mut model) = (Set::default(), BTreeSet::new());
+            let mut set = Set::default();
+            let mut model = BTreeSet::new();
             for round in 0..14 {
                 let most = if round < 4 { 3 } else { [3, 40, 2500][rng.usize(..3)] };
                 let (members, packed) = random_members(&mut rng, most, range);

@@ -59,7 +59,8 @@ impl Segment {
         if total > WORTH_PACKING * sets.len() {
             return;
         }
-        let (mut starts, mut chunks) = (Vec::with_capacity(sets.len() + 1), Vec::with_capacity(total));
+        let mut starts = Vec::with_capacity(sets.len() + 1);
+        let mut chunks = Vec::with_capacity(total);
         starts.push(0);
         for set in &*sets {
             match set.view() {

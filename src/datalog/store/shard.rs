@@ -10,7 +10,7 @@ use super::segments::Segments;
 use super::set::Set;
 use super::sets::Sets;
 use super::slots::Slots;
-use crate::datalog::team;
+use crate::datalog::store::parallel;
 use crate::datalog::value::Value;
 
 /// The values of a key, in the order of their columns.
@@ -30,7 +30,7 @@ pub struct Shard {
 }
 
 /// A shard of fewer rows is taken to be in the cache.
-const CACHED_ROWS: usize = team::threshold(1024, 2);
+const CACHED_ROWS: usize = parallel::threshold(1024, 2);
 
 /// How many insertions wait for memory together.
 const GROUP: usize = 64;

@@ -3,7 +3,7 @@
 
 use fixedbitset::FixedBitSet;
 
-use crate::datalog::team;
+use crate::datalog::store::parallel;
 use crate::datalog::value::Value;
 
 /// How a table is cut into shards, which threads can add to at once.
@@ -13,7 +13,7 @@ pub struct Spread {
 }
 
 /// So many consecutive values stay in one shard, and so many rows are scanned from one at a time.
-pub const RUN: usize = team::threshold(64, 2);
+pub const RUN: usize = parallel::threshold(64, 2);
 
 impl Spread {
     pub const NONE: Spread = Spread { bits: 0 };
@@ -44,7 +44,7 @@ impl Spread {
 /// A number plus one, so that zeroed memory means "none".
 pub type Link = u32;
 
-const PAGE: usize = team::threshold(256, 4);
+const PAGE: usize = parallel::threshold(256, 4);
 
 #[derive(Clone, Debug)]
 enum Form {
@@ -193,9 +193,11 @@ fn page_of(pages: &mut Vec<Option<Box<[Link; PAGE]>>>, code: u32) -> &mut [Link;
 #[test]
 fn slots_agree_with_a_map() {
     for seed in 0..200 {
-        let (mut rng, mut slots, mut model) =
-            (fastrand::Rng::with_seed(seed), Slots::new(true), std::collections::HashMap::new());
-        let (base, range) = (rng.u32(..) >> rng.u32(..32), 1 << rng.u32(2..14));
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut slots = Slots::new(true);
+        let mut model = std::collections::HashMap::new();
+        let base = rng.u32(..) >> rng.u32(..32);
+        let range = 1 << rng.u32(2..14);
         for _ in 0..rng.usize(..3000) {
             let code = if rng.u16(..1000) == 0 { u32::MAX } else { base.wrapping_add(rng.u32(..range)) };
             assert_eq!(slots.find(code, |_| true), model.get(&code).copied());

@@ -11,7 +11,7 @@ use super::outbox::{Filling, Outbox};
 use super::set::View;
 use super::shard::{Key, Shard};
 use super::slots::{RUN, Spread};
-use crate::datalog::team;
+use crate::datalog::store::parallel;
 use crate::datalog::value::Value;
 
 index_vec::define_index_type! { pub struct IndexId = u32; }
@@ -22,7 +22,7 @@ index_vec::define_index_type! {
 }
 
 /// From so many tuples on, it pays to fill a table or an index on several threads.
-const LARGE: usize = team::threshold(4096, 20);
+const LARGE: usize = parallel::threshold(4096, 20);
 
 /// The rows of each shard.
 pub(super) type Counts = SmallVec<[usize; 16]>;
@@ -58,7 +58,9 @@ pub fn transpose(
     let value_in = |column| if column == from { 0 } else { key[key_position(column, from)] };
     let mut other: SmallVec<[Value; 8]> =
         (0..key.len()).map(|position| value_in(key_column(position, to))).collect();
-    let (member, place, other) = (Chunk::of(value_in(to)), key_position(from, to), &mut other[..]);
+    let member = Chunk::of(value_in(to));
+    let place = key_position(from, to);
+    let other = &mut other[..];
     for value in chunks::values(members) {
         other[place] = value;
         visit(other, member);
@@ -72,7 +74,7 @@ pub(super) fn row_bytes(width: usize) -> usize {
 
 /// How many threads should put so many tuples into a table.
 fn threads_for(tuples: usize) -> usize {
-    if tuples < LARGE { 1 } else { team::size() }
+    if tuples < LARGE { 1 } else { parallel::size() }
 }
 
 impl Spread {
@@ -109,7 +111,7 @@ impl Table {
 
     /// Cuts it into shards, if there are threads to fill them. Its rows get other ids.
     pub fn spread_out(&mut self) {
-        if self.spread == Spread::NONE && self.width > 0 && team::size() > 1 {
+        if self.spread == Spread::NONE && self.width > 0 && parallel::size() > 1 {
             let whole = std::mem::replace(self, self.emptied(Spread::WIDE));
             self.fill(|filling| whole.move_into(filling, false));
         }
@@ -138,7 +140,7 @@ impl Table {
 
     pub fn pack(&mut self) {
         if self.row_count() >= LARGE {
-            team::each(&mut self.shards, true, |_, shard| shard.sets.pack());
+            parallel::each(&mut self.shards, true, |_, shard| shard.sets.pack());
         }
     }
 
@@ -262,8 +264,9 @@ impl Table {
     }
 
     fn index_rows_since(&mut self, before: &Counts) {
-        let (shards, spread, added) =
-            (&self.shards, self.spread, self.row_count() - before.iter().sum::<usize>());
+        let shards = &self.shards;
+        let spread = self.spread;
+        let added = self.row_count() - before.iter().sum::<usize>();
         let rows = shards.iter().zip(before).enumerate().flat_map(|(position, (shard, &old))| {
             (old..shard.sets.len()).map(move |row| (spread.row(position, row), shard.key(row)))
         });
@@ -328,7 +331,7 @@ impl Table {
             }
             _ => {
                 let mut both = Vec::from_iter(self.shards.iter_mut().zip(notes));
-                team::each(&mut both, side_by_side, |position, (shard, notes)| {
+                parallel::each(&mut both, side_by_side, |position, (shard, notes)| {
                     absorb(position, shard, notes)
                 });
             }
@@ -350,7 +353,8 @@ impl Table {
 
     /// Adds the tuples that stand one after another in each of the lists.
     pub fn extend(&mut self, lists: &[&[Value]]) {
-        let (arity, set_column) = (self.arity(), self.set_column);
+        let arity = self.arity();
+        let set_column = self.set_column;
         let threads = threads_for(lists.iter().map(|values| values.len() / arity).sum());
         let pieces = Vec::from_iter(lists.iter().flat_map(|values| values.chunks(arity * 1024)));
         self.fill_together(threads, pieces.len(), |piece, outbox, filling| {
@@ -371,7 +375,7 @@ impl Table {
             self.spread_out();
         }
         self.fill(|filling| {
-            team::together(threads, |mut share| {
+            parallel::together(threads, |mut share| {
                 let mut outbox = filling.outbox();
                 share.ranges(pieces).flatten().for_each(|piece| add(piece, &mut outbox, filling));
                 outbox.flush(filling);

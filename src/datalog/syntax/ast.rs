@@ -1,7 +1,7 @@
 //! A rule file as written.
 
-use crate::datalog::functor::Functor;
 use crate::datalog::program::{Aggregator, Comparison};
+use crate::datalog::value::functor::Functor;
 use crate::diagnostic::Span;
 
 /// A name, with dots if it is qualified.

@@ -6,8 +6,8 @@ use super::ast::{
 };
 use super::cursor::{Cursor, Parsed};
 use super::lexer::{Token, TokenKind};
-use crate::datalog::functor::Functor;
 use crate::datalog::program::{Aggregator, Comparison, QUESTION};
+use crate::datalog::value::functor::Functor;
 use crate::diagnostic::Diagnostic;
 
 /// Prefix operators bind tighter than every infix one but `^`.
@@ -196,7 +196,8 @@ fn primary(cursor: &mut Cursor) -> Parsed<Expression> {
 }
 
 fn worded(cursor: &mut Cursor) -> Parsed<Form> {
-    let (word, next) = (cursor.peek(), cursor.ahead(1));
+    let word = cursor.peek();
+    let next = cursor.ahead(1);
     let is_call = next.is("(");
     let starts_aggregate = !(is_call && cursor.closing(1).1
         || [")", ",", ".", "]"].iter().any(|end| next.is(end))

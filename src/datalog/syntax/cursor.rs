@@ -2,8 +2,8 @@
 
 use super::ast::{Name, Qualifier};
 use super::lexer::{Token, TokenKind};
-use crate::datalog::functor::Functor;
 use crate::datalog::program::Aggregator;
+use crate::datalog::value::functor::Functor;
 use crate::diagnostic::{Diagnostic, Span};
 
 /// How deep brackets, operators and aggregates may nest.
@@ -105,7 +105,8 @@ impl<'t> Cursor<'t> {
 
     /// A dot at the start of a line is more likely that of a misspelt directive.
     fn continues_name(&self, distance: usize) -> bool {
-        let (dot, next) = (self.ahead(distance), self.ahead(distance + 1));
+        let dot = self.ahead(distance);
+        let next = self.ahead(distance + 1);
         dot.is(".") && !dot.starts_line && next.kind == TokenKind::Word
     }
 
@@ -164,7 +165,8 @@ impl<'t> Cursor<'t> {
 
     /// How far ahead the `)` stands that closes the `(` at `open`, and whether a comma is directly inside.
     pub fn closing(&self, open: usize) -> (usize, bool) {
-        let (mut depth, mut comma) = (0usize, false);
+        let mut depth = 0usize;
+        let mut comma = false;
         for (distance, token) in self.tokens[self.at..].iter().enumerate().skip(open) {
             match token.text.as_str() {
                 _ if token.kind == TokenKind::Directive => break,

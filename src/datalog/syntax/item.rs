@@ -7,14 +7,15 @@ use super::ast::{
 use super::clause::{clause, expression};
 use super::cursor::{Cursor, Parsed};
 use super::lexer::{DIRECTIVES, TokenKind};
-use crate::datalog::functor::Functor;
+use crate::datalog::value::functor::Functor;
 use crate::diagnostic::Diagnostic;
 
 /// Up to the end of the file, or in a component to its `}`.
 pub fn items(cursor: &mut Cursor, in_component: bool) -> Vec<Item> {
     let mut items = Vec::new();
     while cursor.peek().kind != TokenKind::End && !(in_component && cursor.at("}")) {
-        let (start, depth) = (cursor.position(), cursor.depth);
+        let start = cursor.position();
+        let depth = cursor.depth;
         let is_declaration = cursor.peek().kind == TokenKind::Directive || cursor.at(".");
         if let Err(diagnostic) = item(cursor, in_component, &mut items) {
             cursor.diagnostics.push(*diagnostic);
@@ -113,17 +114,21 @@ fn field(cursor: &mut Cursor) -> Parsed<Attribute> {
 
 fn column(cursor: &mut Cursor) -> Parsed<Attribute> {
     let field = field(cursor)?;
-    let merge = match () {
-        _ if cursor.eat("<") => cursor.expect(">").map(|()| Some(Merge::Lattice))?,
-        _ if cursor.eat("min") => Some(Merge::Extreme(Functor::Min)),
-        _ => cursor.eat("max").then_some(Merge::Extreme(Functor::Max)),
+    let merge = if cursor.eat("<") {
+        cursor.expect(">").map(|()| Some(Merge::Lattice))?
+    } else if cursor.eat("min") {
+        Some(Merge::Extreme(Functor::Min))
+    } else {
+        cursor.eat("max").then_some(Merge::Extreme(Functor::Max))
     };
     Ok(Attribute { merge, ..field })
 }
 
 fn relation_declarations(cursor: &mut Cursor, items: &mut Vec<Item>) -> Parsed<()> {
     let names = cursor.separated(",", |cursor| cursor.name("the relation's name"))?;
-    let (mut attributes, mut history_of, mut choice_domains) = (Vec::new(), None, Vec::new());
+    let mut attributes = Vec::new();
+    let mut history_of = None;
+    let mut choice_domains = Vec::new();
     if cursor.eat("=") {
         cursor.expect("debug_delta")?;
         cursor.expect("(")?;
@@ -154,8 +159,9 @@ fn relation_declarations(cursor: &mut Cursor, items: &mut Vec<Item>) -> Parsed<(
         items.extend(kinds.map(|(_, kind)| {
             Item::Directive(Directive { kind, relation: name.clone(), options: Vec::new() })
         }));
-        let (attributes, qualifiers, choice_domains) =
-            (attributes.clone(), qualifiers.clone(), choice_domains.clone());
+        let attributes = attributes.clone();
+        let qualifiers = qualifiers.clone();
+        let choice_domains = choice_domains.clone();
         items.push(Item::Relation(RelationDeclaration {
             name,
             attributes,
@@ -253,7 +259,8 @@ fn component_use(cursor: &mut Cursor) -> Parsed<ComponentUse> {
 }
 
 fn component(cursor: &mut Cursor) -> Parsed<Component> {
-    let (head, mut bases) = (component_use(cursor)?, Vec::new());
+    let head = component_use(cursor)?;
+    let mut bases = Vec::new();
     while cursor.eat(":") || cursor.eat(",") {
         bases.push(component_use(cursor)?);
     }

@@ -54,7 +54,8 @@ pub fn tokenize(
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Vec<Token> {
     let mut tokens = Vec::new();
-    let (mut at, mut starts_line) = (0, true);
+    let mut at = 0;
+    let mut starts_line = true;
     while at < text.len() {
         let (length, scanned) = scan(&text[at..]);
         let written = &text[at..at + length];

@@ -73,7 +73,8 @@ impl<'a> Reader<'a> {
         source: Source,
         grammar: impl FnOnce(&mut Cursor) -> Vec<ast::Item>,
     ) -> Vec<ast::Item> {
-        let (mut tokens, errors) = (Vec::new(), self.error_count());
+        let mut tokens = Vec::new();
+        let errors = self.error_count();
         let end = self.read(layer, source, &mut tokens);
         tokens.push(end);
         self.has_lost_declaration |= self.error_count() > errors;

@@ -124,8 +124,10 @@ impl Preprocessor {
         sources: &mut Sources,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Self {
-        let (inner, names, files, search) =
-            (rucc_pp::Preprocessor::new(), Interner::new(), SourceMap::new(), SearchPath::new());
+        let inner = rucc_pp::Preprocessor::new();
+        let names = Interner::new();
+        let files = SourceMap::new();
+        let search = SearchPath::new();
         let mut this = Preprocessor { inner, names, files, search, ids: Vec::new() };
         folders.iter().for_each(|folder| this.search.push_bracket(folder));
         for (name, builtin) in Builtin::ALL {

@@ -57,7 +57,8 @@ impl Written {
 
     fn pieces(&mut self, line: u32, macros: &Macros) -> Option<Vec<Piece>> {
         let &[start, end] = self.line_starts.get(line.checked_sub(1)? as usize..)?.first_chunk()?;
-        let (mut at, mut pieces) = (self.tokens.partition_point(|token| token.span.lo < start), Vec::new());
+        let mut at = self.tokens.partition_point(|token| token.span.lo < start);
+        let mut pieces = Vec::new();
         if self.arguments.contains(&at) {
             at = self.arguments.end;
         }
@@ -92,7 +93,8 @@ impl Written {
             .zip(output[head..].iter().rev())
             .take_while(|(piece, token)| piece.is(token))
             .count();
-        let (mut middle, mut rest) = (&pieces[head..pieces.len() - tail], &output[head..output.len() - tail]);
+        let mut middle = &pieces[head..pieces.len() - tail];
+        let mut rest = &output[head..output.len() - tail];
         let mut spots = Vec::from_iter(pieces[..head].iter().map(|piece| piece.spot));
         while !rest.is_empty() {
             let column = middle.first().or(pieces.last()).map_or(0, |piece| piece.spot.column);

@@ -52,7 +52,8 @@ impl Body<'_, '_> {
     /// A narrow unsigned bit-field promotes to `int`, which the tree leaves out of a compound assignment. Gives the
     /// type to divide in, and the divisor before it was made unsigned.
     fn signed_division(&self, left: ExprId, right: ExprId) -> Option<(TypeId, ExprId)> {
-        let (unit, int) = (self.unit, self.unit.types.int(IntKind::Int));
+        let unit = self.unit;
+        let int = self.unit.types.int(IntKind::Int);
         let (ExprKind::Member { base, field }, ExprKind::Convert { operand, .. }) =
             (unit.tree[left].kind, unit.tree[right].kind)
         else {
@@ -67,11 +68,13 @@ impl Body<'_, '_> {
     }
 
     pub fn increment(&mut self, id: ExprId, op: UnaryOp, target: ExprId, is_used: bool) -> Lowered<Operand> {
-        let (unit, place) = (self.unit, self.place(target)?);
-        let (ty, int) = (unit.tree[target].ty, unit.types.int(IntKind::Int));
+        let unit = self.unit;
+        let place = self.place(target)?;
+        let ty = unit.tree[target].ty;
+        let int = unit.types.int(IntKind::Int);
         self.locate(unit.tree.expr_span(id));
-        let (mut old, gives_old) =
-            (self.read(&place), is_used && matches!(op, UnaryOp::PostInc | UnaryOp::PostDec));
+        let mut old = self.read(&place);
+        let gives_old = is_used && matches!(op, UnaryOp::PostInc | UnaryOp::PostDec);
         if gives_old {
             old = self.hold(old);
             // The last of a row of `*p++ = c` is no dead store to speak of.
@@ -80,7 +83,8 @@ impl Body<'_, '_> {
         let computation = if unit.class(ty) == Class::Bool { int } else { ty };
         let step_type = if unit.class(ty) == Class::Pointer { int } else { computation };
         let one = self.integer(unit.lower_type(int), 1);
-        let (start, step) = (self.convert(old, ty, computation), self.convert(one, int, step_type));
+        let start = self.convert(old, ty, computation);
+        let step = self.convert(one, int, step_type);
         let sign =
             if matches!(op, UnaryOp::PreInc | UnaryOp::PostInc) { BinaryOp::Add } else { BinaryOp::Sub };
         let new = self.binary(sign, (start, computation), (step, step_type), computation)?;
@@ -91,7 +95,8 @@ impl Body<'_, '_> {
 
     /// What happens when control passes the declaration of an automatic object.
     pub fn initialize(&mut self, id: DeclId) -> Lowered<()> {
-        let (unit, span) = (self.unit, self.unit.tree.decl_span(id));
+        let unit = self.unit;
+        let span = self.unit.tree.decl_span(id);
         let ty = unit.tree[id].ty;
         self.measure(ty)?;
         self.locate(span);

@@ -54,7 +54,8 @@ pub fn lower(globals: &mut Globals, id: DeclId) -> Function {
         if let Some(error) = refused {
             break Unsupported { at: error.span, cause: error.message.clone() };
         }
-        let (known, mut body) = (in_memory.len(), Body::new(globals, id, in_memory));
+        let known = in_memory.len();
+        let mut body = Body::new(globals, id, in_memory);
         match body.definition(id) {
             Ok(()) if body.in_memory.len() == known => return body.finish(),
             Ok(()) => in_memory = body.in_memory,
@@ -108,14 +109,13 @@ impl<'g, 'u> Body<'g, 'u> {
     }
 
     fn definition(&mut self, id: DeclId) -> Lowered<()> {
-        let (unit, body) = (self.unit, self.unit.tree[id].body.expect("it is a definition"));
+        let unit = self.unit;
+        let body = self.unit.tree[id].body.expect("it is a definition");
         let mut arrived = Vec::new();
         for (position, &parameter) in unit.tree[unit.tree[id].params].iter().enumerate() {
             self.locate(unit.tree.decl_span(parameter));
-            let (place, passed) = (
-                self.local(parameter),
-                unit.passed_type(unit.tree[id].ty, position, unit.tree[parameter].ty),
-            );
+            let place = self.local(parameter);
+            let passed = unit.passed_type(unit.tree[id].ty, position, unit.tree[parameter].ty);
             let variable = match place {
                 Place::Variable(variable, _)
                     if self.function.variables[variable].ty == unit.lower_type(passed) =>
@@ -151,7 +151,8 @@ impl<'g, 'u> Body<'g, 'u> {
 
     /// One statement that may do anything with the arguments, and with all that the text names.
     fn unknown(mut self, id: DeclId, text: Span) -> Function {
-        let (unit, mut operands) = (self.unit, Vec::new());
+        let unit = self.unit;
+        let mut operands = Vec::new();
         for &parameter in &unit.tree[unit.tree[id].params] {
             operands.push(self.compute(Op::Parameter, [], unit.lower_type(unit.tree[parameter].ty)));
         }

@@ -25,7 +25,8 @@ impl Body<'_, '_> {
     }
 
     pub fn extension(&mut self, id: ExprId) -> Lowered<Operand> {
-        let (tree, span) = (&self.unit.tree, self.unit.tree.expr_span(id));
+        let tree = &self.unit.tree;
+        let span = self.unit.tree.expr_span(id);
         let with = |first: ExprId, more: &[Option<ExprId>]| {
             Vec::from_iter(std::iter::once(first).chain(more.iter().flatten().copied()))
         };
@@ -38,7 +39,8 @@ impl Body<'_, '_> {
             ExprKind::Jump { ask: JumpAsk::Save, buffer } => {
                 let callee =
                     self.function.intern(Constant::address(Object::Global(Name::new("__builtin_setjmp"))));
-                let (buffer, ty) = (self.value(buffer)?, self.unit.lower_type(tree[id].ty));
+                let buffer = self.value(buffer)?;
+                let ty = self.unit.lower_type(tree[id].ty);
                 self.locate(span);
                 return Ok(self.compute(Op::Call { returns_twice: true }, [callee, buffer], ty));
             }
@@ -92,7 +94,9 @@ impl Body<'_, '_> {
     }
 
     pub fn assembly(&mut self, id: AsmId, span: rucc_diag::Span) -> Lowered<()> {
-        let (tree, mut operands, mut outputs) = (&self.unit.tree, Vec::new(), Vec::new());
+        let tree = &self.unit.tree;
+        let mut operands = Vec::new();
+        let mut outputs = Vec::new();
         for (list, is_output) in [(tree[id].outputs, true), (tree[id].inputs, false)] {
             for operand in &tree[list] {
                 if operand.memory {

@@ -142,7 +142,8 @@ impl Job<'_> {
         };
         // Whatever the compiler writes goes here, even the dump of a crash.
         let scratch = tempfile::tempdir().map_err(failed)?;
-        let (rule, mut messages) = (scratch.path().join("rule"), tempfile::tempfile().map_err(failed)?);
+        let rule = scratch.path().join("rule");
+        let mut messages = tempfile::tempfile().map_err(failed)?;
         let (operands, input) = self.operands(operand).map_err(failed)?;
 
         let mut command = tools::command(program).map_err(failed)?;

@@ -72,7 +72,8 @@ impl Globals<'_> {
     fn collect_parts(&mut self, id: DeclId, start: u64, parts: &mut BTreeMap<u64, Constant>) {
         let unit = self.unit;
         for entry in unit.tree[id].init.iter().flat_map(|&list| &unit.tree[list]) {
-            let (offset, ty) = (start + entry.offset, unit.lower_type(unit.tree[entry.value].ty));
+            let offset = start + entry.offset;
+            let ty = unit.lower_type(unit.tree[entry.value].ty);
             let mut value = entry.value;
             while let ExprKind::Convert { kind: Conversion::Lvalue, operand } = unit.tree[value].kind {
                 value = operand;

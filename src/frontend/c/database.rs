@@ -109,7 +109,8 @@ impl<'a> Database<'a> {
 
     /// For the entry at that position.
     pub fn job(&mut self, position: usize, options: &Options, project: &Project) -> Result<Job<'static>> {
-        let (entry, path) = (&self.entries[position], self.path);
+        let entry = &self.entries[position];
+        let path = self.path;
         let failed = |cause: String| {
             Error::new(format_args!("{}:{}: {}: {cause}", path.display(), entry.line, entry.file))
         };

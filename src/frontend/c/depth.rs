@@ -93,8 +93,10 @@ impl Level {
 
 /// An estimate of the greatest depth, or the place at which it passes the limit.
 pub fn of(tokens: &[Token]) -> Result<usize, Span> {
-    let (mut level, mut outer_levels) = (Level { is_list: true, ..Level::default() }, Vec::new());
-    let (mut previous, mut greatest) = (None::<Token>, 0);
+    let mut level = Level { is_list: true, ..Level::default() };
+    let mut outer_levels = Vec::new();
+    let mut previous = None::<Token>;
+    let mut greatest = 0;
     for (&token, &next) in tokens.iter().zip(tokens.iter().skip(1)) {
         match token.punct() {
             Some(open @ (Punct::LParen | Punct::LBracket | Punct::LBrace)) => {

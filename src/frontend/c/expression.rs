@@ -22,7 +22,8 @@ impl Body<'_, '_> {
         let is_number = |&operand| {
             matches!(self.function.constant(operand), Some(Constant { value: ConstantValue::Number(_), .. }))
         };
-        let (unit, ty) = (self.unit, self.unit.tree[id].ty);
+        let unit = self.unit;
+        let ty = self.unit.tree[id].ty;
         if !operands.iter().all(is_number) || matches!(unit.class(ty), Class::Other | Class::Void) {
             return None;
         }
@@ -35,7 +36,9 @@ impl Body<'_, '_> {
         if let Some(&value) = self.shared.get(&id) {
             return Ok(value);
         }
-        let (unit, span, ty) = (self.unit, self.unit.tree.expr_span(id), self.unit.tree[id].ty);
+        let unit = self.unit;
+        let span = self.unit.tree.expr_span(id);
+        let ty = self.unit.tree[id].ty;
         if unit.tree[id].category != Category::Rvalue {
             let place = self.place(id)?;
             self.locate(span);
@@ -85,7 +88,8 @@ impl Body<'_, '_> {
                 self.choice(id, id, None, is_used)
             }
             ExprKind::Binary { op, lhs, rhs } => {
-                let (left, right) = (self.value(lhs)?, self.value(rhs)?);
+                let left = self.value(lhs)?;
+                let right = self.value(rhs)?;
                 self.locate(span);
                 self.folded(id, &[left, right]).map_or_else(
                     || self.binary(op, (left, unit.tree[lhs].ty), (right, unit.tree[rhs].ty), ty),
@@ -128,11 +132,13 @@ impl Body<'_, '_> {
     }
 
     fn unary(&mut self, id: ExprId, op: UnaryOp, operand: ExprId) -> Lowered<Operand> {
-        let (unit, from) = (self.unit, self.unit.tree[operand].ty);
+        let unit = self.unit;
+        let from = self.unit.tree[operand].ty;
         if matches!(op, UnaryOp::Real | UnaryOp::Imag) && rucc_types::is_complex(&unit.types, from) {
             return self.place(id).map(|place| self.read(&place));
         }
-        let (value, ty) = (self.value(operand)?, unit.lower_type(unit.tree[id].ty));
+        let value = self.value(operand)?;
+        let ty = unit.lower_type(unit.tree[id].ty);
         self.locate(unit.tree.expr_span(id));
         let operator = match (op, unit.class(from)) {
             _ if let Some(folded) = self.folded(id, &[value]) => return Ok(folded),
@@ -165,7 +171,8 @@ impl Body<'_, '_> {
         arms: Option<[ExprId; 2]>,
         is_used: bool,
     ) -> Lowered<Operand> {
-        let (unit, ty) = (self.unit, self.unit.lower_type(self.unit.tree[id].ty));
+        let unit = self.unit;
+        let ty = self.unit.lower_type(self.unit.tree[id].ty);
         // In GNU's `a ?: b`, the condition and the first arm are one node.
         let both = arms.and_then(|[then, _]| {
             self.unconverted(condition).find(|&each| self.unconverted(then).any(|other| other == each))
@@ -208,7 +215,8 @@ impl Body<'_, '_> {
     }
 
     pub fn branch(&mut self, id: ExprId, yes: BlockId, no: BlockId) -> Lowered<()> {
-        let (unit, span) = (self.unit, self.unit.tree.expr_span(id));
+        let unit = self.unit;
+        let span = self.unit.tree.expr_span(id);
         let class = |id: ExprId| unit.class(unit.tree[id].ty);
         let (comparison, operands) = match unit.tree[id].kind {
             _ if self.shared.contains_key(&id) => self.test(id)?,
@@ -268,7 +276,8 @@ impl Body<'_, '_> {
     }
 
     fn call(&mut self, id: ExprId, callee: ExprId, arguments: ExprList, is_used: bool) -> Lowered<Operand> {
-        let (unit, ty) = (self.unit, self.unit.tree[id].ty);
+        let unit = self.unit;
+        let ty = self.unit.tree[id].ty;
         let named = self.unconverted(callee).find_map(|each| {
             if let ExprKind::Decl(named) = unit.tree[each].kind { Some(named) } else { None }
         });

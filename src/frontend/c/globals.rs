@@ -116,7 +116,8 @@ impl<'u> Globals<'u> {
     pub fn string(&mut self, id: StrId, at: rucc_diag::Span) -> Name {
         let bytes = self.unit.tree[id].bytes(&self.unit.target);
         let define = |bytes: &Vec<u8>| {
-            let (name, ty) = (self.namer.fresh(".str"), Type::Bytes(bytes.len() as u64));
+            let name = self.namer.fresh(".str");
+            let ty = Type::Bytes(bytes.len() as u64);
             let initializer = Some(Constant { ty, value: ConstantValue::String(bytes[..].into()) });
             let location = self.unit.origins.of(at).0;
             self.program.globals.push(Global {
@@ -142,8 +143,9 @@ impl<'u> Globals<'u> {
 
     fn define(&mut self, id: DeclId, symbol: Name) {
         let unit = self.unit;
-        let (mut name, mut linkage, location) =
-            (symbol, unit.linkage(id), unit.origins.of(unit.span_of(id)).0);
+        let mut name = symbol;
+        let mut linkage = unit.linkage(id);
+        let location = unit.origins.of(unit.span_of(id)).0;
         if let Some(aliased) = unit.aliased_by(id) {
             let target =
                 self.symbols.definition(&aliased).map_or_else(|| Name::new(aliased), |it| self.name(it));
@@ -198,7 +200,8 @@ impl<'u> Globals<'u> {
     }
 
     fn define_object(&mut self, id: DeclId, name: Name, linkage: Linkage) {
-        let (unit, declaration) = (self.unit, &self.unit.tree[id]);
+        let unit = self.unit;
+        let declaration = &self.unit.tree[id];
         let ty = match (unit.lower_type(declaration.ty), unit.tree.extent(id)) {
             (Type::Bytes(size), extent) => Type::Bytes(size.max(extent)),
             (Type::Refs(size), extent) => Type::Refs(size.max(extent)),

@@ -83,7 +83,8 @@ impl<'a> Job<'a> {
     ) -> Result<()> {
         let text = self.preprocess(project)?;
         hasher.update(format!("{:?} {:?}", self.compiler, Vec::from_iter(self.flags.words())).as_bytes());
-        let (mut done, mut headers) = (0, indexmap::IndexSet::new());
+        let mut done = 0;
+        let mut headers = indexmap::IndexSet::new();
         for marker in Marker::all_in(&text) {
             if self.is_named(&marker.path) {
                 hasher.update(&text[done..marker.name_at.start]);

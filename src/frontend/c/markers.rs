@@ -20,7 +20,8 @@ impl Marker {
         text.starts_with(b"# ").then_some(0).into_iter().chain(later).filter_map(|start| {
             let line =
                 &text[start..memchr::memchr(b'\n', &text[start..]).map_or(text.len(), |end| start + end)];
-            let (open, close) = (memchr::memchr(b'"', line)?, memchr::memrchr(b'"', line)?);
+            let open = memchr::memchr(b'"', line)?;
+            let close = memchr::memrchr(b'"', line)?;
             let flags = &line[close + 1..];
             line.get(2).is_some_and(u8::is_ascii_digit).then(|| Marker {
                 path: path_in_quotes(&line[open..=close]),
@@ -41,8 +42,8 @@ fn path_of_bytes(bytes: Vec<u8>) -> PathBuf {
 
 /// A marker's file name. GCC escapes a line break as `\n`, and clang any odd byte in octal.
 pub fn path_in_quotes(quoted: &[u8]) -> PathBuf {
-    let (mut rest, mut bytes) =
-        (quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default(), Vec::new());
+    let mut rest = quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default();
+    let mut bytes = Vec::new();
     loop {
         let (byte, after) = match rest {
             [] => return path_of_bytes(bytes),

@@ -72,7 +72,9 @@ impl Body<'_, '_> {
     }
 
     pub fn convert(&mut self, value: Operand, from: TypeId, to: TypeId) -> Operand {
-        let (source, ty, word) = (self.unit.class(from), self.unit.lower_type(to), self.unit.word());
+        let source = self.unit.class(from);
+        let ty = self.unit.lower_type(to);
+        let word = self.unit.word();
         let operator = match (source, self.unit.class(to)) {
             (_, Class::Void) => return self.nothing(),
             (Class::Other, Class::Other) if self.unit.kind(from) == self.unit.kind(to) => return value,
@@ -126,7 +128,8 @@ impl Body<'_, '_> {
     }
 
     fn convert_other(&mut self, value: Operand, from: TypeId, to: TypeId) -> Operand {
-        let (ty, families) = (self.unit.lower_type(to), [from, to].map(|each| self.family(each)));
+        let ty = self.unit.lower_type(to);
+        let families = [from, to].map(|each| self.family(each));
         if families.contains(&"vector") || rucc_types::is_record(&self.unit.types, to) {
             return self.compute(Op::Compute(Operator::Bitcast), [value], ty);
         }
@@ -155,13 +158,16 @@ impl Body<'_, '_> {
         right: (Operand, TypeId),
         result: TypeId,
     ) -> Lowered<Operand> {
-        let (unit, ty, word) = (self.unit, self.unit.lower_type(result), self.unit.word());
+        let unit = self.unit;
+        let ty = self.unit.lower_type(result);
+        let word = self.unit.word();
         let [pointee, other_pointee] = [left.1, right.1]
             .map(|ty| if let TypeKind::Pointer(pointee) = unit.kind(ty) { Some(pointee) } else { None });
         Ok(match (op, pointee, other_pointee) {
             (BinaryOp::Add, None, Some(_)) => self.binary(op, right, left, result)?,
             (BinaryOp::Add | BinaryOp::Sub, Some(pointee), None) => {
-                let (mut steps, mut class) = (right.0, unit.class(right.1));
+                let mut steps = right.0;
+                let mut class = unit.class(right.1);
                 if op == BinaryOp::Sub {
                     let wide = self.resize(steps, class.is_signed(), word);
                     class = Class::Integer { is_signed: true, bits: unit.target.pointer_width };
@@ -174,8 +180,8 @@ impl Body<'_, '_> {
                 self.address(element)
             }
             (BinaryOp::Sub, Some(pointee), Some(_)) => {
-                let (size, addresses) =
-                    (self.size_of(pointee)?, [left.0, right.0].map(|pointer| self.as_integer(pointer)));
+                let size = self.size_of(pointee)?;
+                let addresses = [left.0, right.0].map(|pointer| self.as_integer(pointer));
                 let bytes = self.compute(Op::Compute(Operator::Sub), addresses, word);
                 if self.known(size) == Some(1) {
                     bytes

@@ -86,12 +86,16 @@ impl Origins {
             return (Location { file: FileId::new(0), line: 1, column: 1 }, Origin::Written);
         };
         let at = self.index_at(span.hi.saturating_sub(1).max(span.lo));
-        let (last, after) = (&self.tokens[at], self.tokens.get(at + 1).unwrap_or(&self.tokens[at]));
-        let origin = match () {
-            _ if self.files[first.location.file].is_system => Origin::System,
-            _ if first.is_expanded && first.location == last.location => Origin::Macro,
-            _ if after.configured_before > first.configured_before => Origin::Configured,
-            _ => Origin::Written,
+        let last = &self.tokens[at];
+        let after = self.tokens.get(at + 1).unwrap_or(&self.tokens[at]);
+        let origin = if self.files[first.location.file].is_system {
+            Origin::System
+        } else if first.is_expanded && first.location == last.location {
+            Origin::Macro
+        } else if after.configured_before > first.configured_before {
+            Origin::Configured
+        } else {
+            Origin::Written
         };
         (first.location, origin)
     }
@@ -180,7 +184,9 @@ impl Reader<'_> {
             return;
         };
         let has = |flag: &[u8]| flags.iter().any(|word| self.text(word) == flag);
-        let (is_entered, is_system, name) = (has(b"1"), has(b"3"), path_in_quotes(self.text(name)));
+        let is_entered = has(b"1");
+        let is_system = has(b"3");
+        let name = path_in_quotes(self.text(name));
         let is_real = !name.as_os_str().as_encoded_bytes().starts_with(b"<");
         self.is_in_prelude &= self.origins.predefined.is_empty() || name.as_os_str() == "<built-in>";
         self.file = match is_real {
@@ -206,7 +212,8 @@ impl Reader<'_> {
 
     fn flush(&mut self) {
         let (file, line, first) = self.pending;
-        let (tokens, about) = (&self.kept[first..], &self.origins.files[file]);
+        let tokens = &self.kept[first..];
+        let about = &self.origins.files[file];
         self.pending.2 = self.kept.len();
         if tokens.is_empty() {
             return;

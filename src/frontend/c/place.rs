@@ -54,7 +54,8 @@ impl Body<'_, '_> {
         if let Some(place) = self.locals.get(&id) {
             return place.clone();
         }
-        let (ty, name) = (self.unit.tree[id].ty, self.unit.name_of(id));
+        let ty = self.unit.tree[id].ty;
+        let name = self.unit.name_of(id);
         let is_scalar = self.unit.class(ty) != Class::Other && !self.unit.is_volatile(ty);
         let place = match name {
             _ if !is_scalar || self.in_memory.contains(&id) => {
@@ -80,7 +81,8 @@ impl Body<'_, '_> {
 
     /// A value that is no object is put into one.
     pub fn place(&mut self, id: ExprId) -> Lowered<Place> {
-        let (unit, span) = (self.unit, self.unit.tree.expr_span(id));
+        let unit = self.unit;
+        let span = self.unit.tree.expr_span(id);
         let ty = unit.tree[id].ty;
         if rucc_sema::reverse_ordered(&unit.tree, &unit.types, id) {
             return self.unsupported(span, "`scalar_storage_order`");
@@ -114,7 +116,8 @@ impl Body<'_, '_> {
                 self.within(whole, if op == UnaryOp::Imag { unit.size(ty).unwrap_or(0) } else { 0 }, None, ty)
             }
             ExprKind::Member { base, field } => {
-                let (whole, record) = (self.memory(base)?, unit.tree[base].ty);
+                let whole = self.memory(base)?;
+                let record = unit.tree[base].ty;
                 let Some(field) =
                     unit.fields(record).get(field as usize).filter(|_| unit.size(record).is_some())
                 else {
@@ -189,10 +192,8 @@ impl Body<'_, '_> {
             Access::Member(outer, start) => (whole.base, Some(outer.as_str().to_owned()), *start),
             _ => (self.address(whole), None, 0),
         };
-        let (path, offset) = (
-            itertools::join(outer.as_deref().into_iter().chain(name), "."),
-            i128::from(start) + i128::from(offset),
-        );
+        let path = itertools::join(outer.as_deref().into_iter().chain(name), ".");
+        let offset = i128::from(start) + i128::from(offset);
         let (access, index) = match i32::try_from(offset) {
             Ok(offset) if path.is_empty() => (Access::Offset(offset), None),
             Ok(offset) => (Access::Member(Name::new(path), offset), None),
@@ -209,7 +210,8 @@ impl Body<'_, '_> {
         class: Class,
         ty: TypeId,
     ) -> Lowered<Memory> {
-        let (word, size) = (self.unit.word(), self.size_of(ty)?);
+        let word = self.unit.word();
+        let size = self.size_of(ty)?;
         let stride = self.known(size).and_then(|size| i32::try_from(size).ok());
         let is_narrow = matches!(class, Class::Integer { is_signed: true, bits } if bits <= self.unit.target.pointer_width);
         let subscript = if is_narrow && stride.is_some() {
@@ -233,7 +235,8 @@ impl Body<'_, '_> {
 
     /// GNU C gives `void` and functions the size 1.
     pub fn size_of(&mut self, ty: TypeId) -> Lowered<Operand> {
-        let (unit, word) = (self.unit, self.unit.word());
+        let unit = self.unit;
+        let word = self.unit.word();
         let (elem, count) = match unit.kind(ty) {
             TypeKind::Array { elem, len: ArrayLen::Variable(length) } => {
                 let length = unit.tree.vla_size(length);
@@ -316,10 +319,8 @@ impl Body<'_, '_> {
         match place {
             Place::Variable(variable, _) => return self.assign(*variable, value),
             Place::Memory(memory @ Memory { bits: Some((first, width)), .. }) => {
-                let (ty, mask) = (
-                    covering((*first, *width)),
-                    (u128::MAX >> 128u32.saturating_sub(*width).min(127)).cast_signed(),
-                );
+                let ty = covering((*first, *width));
+                let mask = (u128::MAX >> 128u32.saturating_sub(*width).min(127)).cast_signed();
                 let new = self.resize(value, false, ty);
                 let new = self.with_number(Operator::And, new, mask);
                 let new = self.with_number(Operator::Shl, new, (*first).into());

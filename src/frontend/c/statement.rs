@@ -24,7 +24,8 @@ impl Body<'_, '_> {
     }
 
     pub fn lower_statement(&mut self, id: StmtId) -> Lowered<()> {
-        let (tree, span) = (&self.unit.tree, self.unit.tree.stmt_span(id));
+        let tree = &self.unit.tree;
+        let span = self.unit.tree.stmt_span(id);
         match tree[id] {
             Stmt::Empty => {}
             Stmt::Expr(expression) => self.effect(expression)?,
@@ -115,7 +116,8 @@ impl Body<'_, '_> {
     }
 
     fn declaration(&mut self, id: DeclId) -> Lowered<()> {
-        let (declaration, span) = (&self.unit.tree[id], self.unit.tree.decl_span(id));
+        let declaration = &self.unit.tree[id];
+        let span = self.unit.tree.decl_span(id);
         match declaration.kind {
             DeclKind::Function if declaration.linkage == rucc_sema::Linkage::None => {
                 return self.unsupported(span, "a nested function");
@@ -132,7 +134,8 @@ impl Body<'_, '_> {
     }
 
     fn scoped<T>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> Lowered<T>) -> Lowered<T> {
-        let (outer, due) = (std::mem::replace(&mut self.scope, span), self.cleanups.len());
+        let outer = std::mem::replace(&mut self.scope, span);
+        let due = self.cleanups.len();
         let result = lower(self)?;
         if self.is_reached() {
             self.clean_up(due);
@@ -171,8 +174,8 @@ impl Body<'_, '_> {
         for position in (kept..self.cleanups.len()).rev() {
             let id = self.cleanups[position].0;
             let name = self.globals.name(self.unit.tree[id].cleanup.expect("it has one"));
-            let (callee, place) =
-                (self.function.intern(Constant::address(Object::Global(name))), self.local(id));
+            let callee = self.function.intern(Constant::address(Object::Global(name)));
+            let place = self.local(id);
             let memory = self.in_memory(place);
             self.locate(self.unit.tree.decl_span(id));
             self.excuse();
@@ -223,13 +226,16 @@ impl Body<'_, '_> {
     }
 
     fn switch(&mut self, condition: ExprId, body: StmtId, cases: CaseList, has_default: bool) -> Lowered<()> {
-        let (tree, value) = (&self.unit.tree, self.value(condition)?);
-        let (ty, end) = (self.function.type_of(value), self.block("switch.end"));
+        let tree = &self.unit.tree;
+        let value = self.value(condition)?;
+        let ty = self.function.type_of(value);
+        let end = self.block("switch.end");
         let default = if has_default { self.block("switch.default") } else { end };
         self.locate(tree.expr_span(condition));
         let mut switch = self.statement(Op::Switch, [value]).with_blocks([default]);
         for id in cases.iter() {
-            let (case, block) = (tree[id], self.block("switch.case"));
+            let case = tree[id];
+            let block = self.block("switch.case");
             self.cases.insert(id, block);
             let further = case.high.wrapping_sub(case.low);
             if further.cast_unsigned() < MOST_CASES_IN_RANGE {

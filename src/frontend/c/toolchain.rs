@@ -85,7 +85,8 @@ impl Compiler {
 
     /// The compiler to use for a build's, with a warning if it is a substitute that the user has not chosen.
     pub fn standing_for(program: &str) -> Result<(Compiler, Option<String>), String> {
-        let (name, chosen) = (last_part(program), Compiler::named_in_environment());
+        let name = last_part(program);
+        let chosen = Compiler::named_in_environment();
         if matches!(name.to_lowercase().trim_end_matches(".exe"), "cl" | "clang-cl") {
             return Err(format!(
                 "taclog does not read the flags of `{name}`; have clang write LLVM IR and analyze that"

@@ -88,7 +88,8 @@ impl Unit {
 
     fn holds_pointer(&self, ty: TypeId) -> bool {
         // Records can share members, so a plain recursion could take exponential time.
-        let (mut waiting, mut seen) = (vec![ty], rustc_hash::FxHashSet::default());
+        let mut waiting = vec![ty];
+        let mut seen = rustc_hash::FxHashSet::default();
         while let Some(ty) = waiting.pop() {
             match self.kind(ty) {
                 TypeKind::Pointer(_) => return true,

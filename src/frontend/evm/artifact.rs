@@ -89,7 +89,8 @@ pub fn read(text: &str) -> Result<Artifact, Problem> {
 
 /// The value without what is not read.
 fn outline(raw: &RawValue, level: usize) -> serde_json::Result<Value> {
-    let (text, inner) = (raw.get(), |raw| outline(raw, level + 1));
+    let text = raw.get();
+    let inner = |raw| outline(raw, level + 1);
     match text.as_bytes()[0] {
         _ if level == MOST_LEVELS_READ => Ok(Value::Null),
         b'[' => serde_json::from_str::<Vec<&RawValue>>(text)?.into_iter().map(inner).collect(),
@@ -126,8 +127,8 @@ fn contract(text: &str, name: Option<&str>, object: &Value) -> Result<Option<Con
     // Old versions of solc give the ABI as a string of JSON.
     let quoted = object["abi"].as_str().and_then(|abi| serde_json::from_str::<Value>(abi).ok());
     let function = |entry: &Value| {
-        let (name, types) =
-            (entry["name"].as_str().filter(|_| entry["type"] == "function")?, types(&entry["inputs"]));
+        let name = entry["name"].as_str().filter(|_| entry["type"] == "function")?;
+        let types = types(&entry["inputs"]);
         let hash = keccak256(format!("{name}({})", types.join(",")));
         Some((u32::from_be_bytes(*hash.first_chunk()?), (name.to_owned(), types)))
     };

@@ -56,7 +56,9 @@ pub struct Code {
 
 impl Block {
     fn at(offset: usize) -> Block {
-        let (offset, leaves, steps) = (offset as u32, Vec::new(), Vec::new());
+        let offset = offset as u32;
+        let leaves = Vec::new();
+        let steps = Vec::new();
         Block {
             offset,
             last_offset: offset,
@@ -148,7 +150,8 @@ impl Block {
         let immediate = usize::from(following.first().copied().unwrap_or(0));
         match opcode {
             PUSH0..=PUSH32 => {
-                let (width, mut bytes) = (usize::from(opcode - PUSH0), [0; 32]);
+                let width = usize::from(opcode - PUSH0);
+                let mut bytes = [0; 32];
                 bytes[32 - width..].iter_mut().zip(following).for_each(|(to, from)| *to = *from);
                 if matches!(opcode, PUSH20 | PUSH32) && bytes == [0; 32] {
                     self.step(opcode);
@@ -167,7 +170,8 @@ impl Block {
                 return 2;
             }
             EXCHANGE if !(82..128).contains(&immediate) => {
-                let (high, low) = ((immediate ^ 143) / 16, (immediate ^ 143) % 16);
+                let high = (immediate ^ 143) / 16;
+                let low = (immediate ^ 143) % 16;
                 if high < low {
                     self.exchange(high + 1, low + 1)
                 } else {
@@ -192,8 +196,9 @@ impl Block {
 impl Code {
     /// Data and metadata become blocks too, which nothing reaches.
     pub fn of(bytes: &[u8]) -> Code {
-        let (mut code, mut block, mut at) =
-            (Code { blocks: Default::default(), offsets: Vec::new() }, Block::at(0), 0);
+        let mut code = Code { blocks: Default::default(), offsets: Vec::new() };
+        let mut block = Block::at(0);
+        let mut at = 0;
         while let Some((&opcode, following)) = bytes.get(at..).and_then(<[u8]>::split_first) {
             if opcode == opcode::JUMPDEST && block.offset < at as u32 {
                 code.blocks.push(std::mem::replace(&mut block, Block::at(at)));

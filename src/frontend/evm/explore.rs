@@ -26,7 +26,7 @@ const GUESSES: usize = 3;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
     /// Every private function is a call.
-    Survey,
+    Summarize,
     /// The same within one, which ends at the first sign that it is none.
     Trial,
     /// Private functions are copied in, unless they are recursive, or are shared and have more steps than this.
@@ -91,7 +91,8 @@ impl<'a> Explorer<'a> {
 
     /// Gives nothing only in a trial.
     pub fn explore(&mut self, routine: &Routine, mode: Mode) -> Option<Graph> {
-        let (mut graph, mut guessed) = (Graph::default(), 0);
+        let mut graph = Graph::default();
+        let mut guessed = 0;
         graph.node(Place::Block(routine.entry), routine.stack.clone());
         while let Some((place, stack)) = graph.nodes.get_index(graph.ways.len()).cloned() {
             self.fuel = self.fuel.saturating_sub(1 + stack.len() / 16);
@@ -101,10 +102,8 @@ impl<'a> Explorer<'a> {
                 Place::Lost(_) => {
                     self.seen.has_lost_jump |= mode != Mode::Trial;
                     guessed += 1;
-                    let (rest, targets) = (
-                        &stack[..stack.len() - 1],
-                        self.orphans.iter().filter(|_| guessed <= MAX_GUESSED_JUMPS),
-                    );
+                    let rest = &stack[..stack.len() - 1];
+                    let targets = self.orphans.iter().filter(|_| guessed <= MAX_GUESSED_JUMPS);
                     (
                         Way::Plain,
                         targets.map(|&block| graph.node(Place::Block(block), rest.to_vec())).collect(),

@@ -1,4 +1,4 @@
-//! Splits code into functions, each with its graph. It first surveys which numbers are addresses and which code is a
+//! Splits code into functions, each with its graph. A first pass finds which numbers are addresses and which code is a
 //! private function, and then copies as many of those into their callers as its budget allows.
 
 use alloy_primitives::U256;
@@ -43,26 +43,26 @@ pub fn callee(graph: &Graph, node: usize) -> Option<(Role, Routine)> {
 }
 
 pub fn find(code: &Code, keeps_private: bool) -> Functions {
-    let (start, mut explorer) =
-        (Routine { entry: CodeBlock::new(0), stack: Vec::new() }, Explorer::new(code, label_width(code)));
-    let survey = |explorer: &mut Explorer| {
+    let start = Routine { entry: CodeBlock::new(0), stack: Vec::new() };
+    let mut explorer = Explorer::new(code, label_width(code));
+    let summarize = |explorer: &mut Explorer| {
         explorer.forget();
         explorer.fuel = MAX_STEPS;
-        explorer.explore(&start, Mode::Survey);
+        explorer.explore(&start, Mode::Summarize);
     };
     explorer.labels = FixedBitSet::from_iter(code.blocks.indices().map(CodeBlock::index));
     explorer.entries = entries(code, false);
-    survey(&mut explorer);
+    summarize(&mut explorer);
     if explorer.seen.has_endless_stack {
         explorer.entries = entries(code, true);
-        survey(&mut explorer);
+        summarize(&mut explorer);
     }
     if explorer.seen.has_lost_jump {
         explorer.orphans = orphans(code, &explorer.seen.blocks);
-        survey(&mut explorer);
+        summarize(&mut explorer);
     }
     explorer.labels = std::mem::take(&mut explorer.seen.labels);
-    survey(&mut explorer);
+    summarize(&mut explorer);
 
     let mut expand = |largest, fuel| {
         explorer.fuel = fuel;

@@ -19,9 +19,13 @@ fn is_title(line: &str) -> bool {
 }
 
 pub fn read(text: &str) -> Result<Hex, Problem> {
-    let (mut hex, mut pending, mut start) = (Hex::default(), None, 0);
+    let mut hex = Hex::default();
+    let mut pending = None;
+    let mut start = 0;
     for line in text.split_inclusive('\n') {
-        let (mut at, end, trimmed) = (start, start + line.len(), line.trim());
+        let mut at = start;
+        let end = start + line.len();
+        let trimmed = line.trim();
         start = end;
         if is_title(trimmed) && !hex.bytes.is_empty() {
             return Err(Problem::new(

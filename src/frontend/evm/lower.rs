@@ -73,7 +73,9 @@ pub fn lower(empty: &Function, input: &Input) -> Function {
     let ends = edges.raw_edges().iter().map(|edge| (edge.source().index(), edge.target().index()));
     let headers = FxHashSet::from_iter(ends.filter(|&(from, to)| ranks[to] <= ranks[from]).map(|(_, to)| to));
 
-    let (mut changing, mut prunes, mut may_prune) = (FxHashSet::default(), headers.is_empty(), true);
+    let mut changing = FxHashSet::default();
+    let mut prunes = headers.is_empty();
+    let mut may_prune = true;
     for number in 1.. {
         if number == MAX_PASSES {
             changing.extend(
@@ -82,7 +84,8 @@ pub fn lower(empty: &Function, input: &Input) -> Function {
                     .flat_map(|&node| (0..graph.nodes[node].1.len()).map(move |place| (node, place))),
             );
         }
-        let (mut pass, before) = (Pass::new(empty.clone(), input, prunes), changing.len());
+        let mut pass = Pass::new(empty.clone(), input, prunes);
+        let before = changing.len();
         order.iter().for_each(|&node| pass.node(node, headers.contains(&node), &changing));
         // Pruning can leave a loop with no way in but through its middle.
         let is_whole = pass.close_loops(&mut changing);
@@ -184,7 +187,8 @@ impl<'a> Pass<'a> {
     fn node(&mut self, node: usize, is_header: bool, changing: &FxHashSet<(usize, usize)>) {
         let arrivals = std::mem::take(&mut self.arrivals[node]);
         let Some(first) = arrivals.first() else { return };
-        let (input, mut stack) = (self.input, first.stack.clone());
+        let input = self.input;
+        let mut stack = first.stack.clone();
         let (place, (way, successors)) = (input.graph.nodes[node].0, &input.graph.ways[node]);
         let block = &input.code.blocks[place.block()];
         self.location = first.location;
@@ -244,7 +248,8 @@ impl<'a> Pass<'a> {
 
     /// The addresses on the stack are part of the callee, and no arguments.
     fn call(&mut self, node: usize, mut stack: Vec<Operand>, base: usize, results: usize) {
-        let (callee, graph) = (self.constant(Known::Function((self.input.callee)(node))), self.input.graph);
+        let callee = self.constant(Known::Function((self.input.callee)(node)));
+        let graph = self.input.graph;
         let arguments = stack.split_off(base).into_iter().zip(&graph.nodes[node].1[base..]);
         let arguments =
             arguments.filter(|(_, value)| !matches!(value, Value::Label(_))).map(|(operand, _)| operand);
@@ -263,7 +268,8 @@ impl<'a> Pass<'a> {
     }
 
     fn run(&mut self, at: CodeBlock, stack: Vec<Operand>, successors: &[usize]) {
-        let (block, mut results) = (&self.input.code.blocks[at], Vec::new());
+        let block = &self.input.code.blocks[at];
+        let mut results = Vec::new();
         let read = |pass: &mut Self, source: Source, results: &[Option<Operand>]| match source {
             Source::Stack(depth) => stack[stack.len() - 1 - depth],
             Source::Word(word, _) => pass.word(word),

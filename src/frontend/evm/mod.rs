@@ -29,7 +29,8 @@ use crate::files::Project;
 use crate::ir::{Claims, Class, Constant, Function, Linkage, Location, Member, Modifier, Name, Op, Program};
 
 pub fn lower(inputs: &[Source], keeps_private: bool, project: &Project) -> Result<Program> {
-    let (mut program, mut names) = (Program::default(), FxHashSet::default());
+    let mut program = Program::default();
+    let mut names = FxHashSet::default();
     for input in inputs {
         let artifact = artifact::read(&input.text).map_err(|problem| input.error(problem))?;
         if artifact.contracts.is_empty() {
@@ -88,7 +89,8 @@ impl Lifter<'_> {
     /// Creation code gives a constructor, and the functions of the code that it returns.
     fn lift(&self) -> Vec<(Member, Function)> {
         let whole = 0..self.contract.code.bytes.len();
-        let (mut taken, map) = (Claims::default(), self.contract.source_map.as_deref());
+        let mut taken = Claims::default();
+        let map = self.contract.source_map.as_deref();
         let lifted = self.part(whole.clone(), map, "dispatcher", &mut Claims::default());
         let has_selectors = lifted.iter().any(|(member, _)| member.modifiers.contains(&Modifier::Public));
         match returned_code(&lifted[0].1)
@@ -110,8 +112,8 @@ impl Lifter<'_> {
         start: &str,
         taken: &mut Claims,
     ) -> Vec<(Member, Function)> {
-        let (code, places) =
-            (Code::of(&self.contract.code.bytes[range.clone()]), &self.contract.code.places[range]);
+        let code = Code::of(&self.contract.code.bytes[range.clone()]);
+        let places = &self.contract.code.places[range];
         let mapped = map.and_then(|map| Locations::mapped(map, &code, self.sources));
         let locations = mapped.unwrap_or_else(|| Locations::in_input(self.text, places));
         let Functions { routines, graphs } = functions::find(&code, self.keeps_private);
@@ -121,7 +123,8 @@ impl Lifter<'_> {
             .collect_vec();
         let nowhere = self.text.location(places.first().copied().unwrap_or(0));
         let function = |number: usize| {
-            let (graph, member) = (&graphs[number], &members[number]);
+            let graph = &graphs[number];
+            let member = &members[number];
             let location: Location = locations
                 .at(code.blocks[routines[number].1.entry].offset)
                 .or(locations.at(0))

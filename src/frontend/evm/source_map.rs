@@ -57,7 +57,9 @@ impl Locations {
 
     /// Each instruction has `start:length:file:…`, in which what is left out stays as it was.
     pub fn mapped(map: &str, code: &Code, texts: &BTreeMap<u64, Text>) -> Option<Locations> {
-        let (mut locations, mut fields, mut whole) = (Vec::new(), [""; 3], None);
+        let mut locations = Vec::new();
+        let mut fields = [""; 3];
+        let mut whole = None;
         for (entry, &offset) in map.split(';').zip(&code.offsets) {
             fields
                 .iter_mut()

@@ -5,7 +5,8 @@ use revm_bytecode::opcode::*;
 
 /// The operands are in the order of the stack, from the top.
 pub fn fold(opcode: u8, operands: &[U256]) -> Option<U256> {
-    let (signed, count) = (I256::from_raw, |word: U256| word.saturating_to::<usize>());
+    let signed = I256::from_raw;
+    let count = |word: U256| word.saturating_to::<usize>();
     Some(match (opcode, operands) {
         (DIV | SDIV | MOD | SMOD, &[_, U256::ZERO]) => U256::ZERO,
         (ADD, &[a, b]) => a.wrapping_add(b),

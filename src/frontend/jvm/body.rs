@@ -48,7 +48,8 @@ pub fn lower(
     symbols: &Symbols,
     lists_frames: bool,
 ) -> Read<(Function, String)> {
-    let (flow, mut names) = (Flow::of(&code.instructions), Claims::default());
+    let flow = Flow::of(&code.instructions);
+    let mut names = Claims::default();
     let locals = Locals::of(method, code, &flow, &mut function, &mut names)?;
     let is_made = method.flags.contains(AccessFlags::SYNTHETIC) && !method.member.name.starts_with("lambda$");
     // What holds of one copy of a `finally` need not hold of the others, so no check may speak of any.
@@ -59,7 +60,9 @@ pub fn lower(
     let is_written = |block: usize, each: &Instruction| {
         !is_made && flow.is_written[block] && (each.line == 0 || !copied_lines.contains(&each.line))
     };
-    let (block, instruction, origin) = (BlockId::new(0), &code.instructions[0], Origin::Written);
+    let block = BlockId::new(0);
+    let instruction = &code.instructions[0];
+    let origin = Origin::Written;
     let mut body = Body {
         function,
         symbols,
@@ -86,7 +89,8 @@ pub fn lower(
     flow.order.iter().flat_map(|&block| &flow.successors[block]).for_each(|&next| predecessors[next] += 1);
     let mut arrivals = vec![Arrivals::Waiting(Vec::new()); flow.blocks.len()];
     arrivals[0] = Arrivals::Settled(Vec::new());
-    let (mut carried, mut stacks) = (0, Vec::new());
+    let mut carried = 0;
+    let mut stacks = Vec::new();
     for &block in &flow.order {
         if block > 0 || predecessors[0] > 0 {
             body.block = Body::block_for(block);
@@ -182,8 +186,8 @@ impl Body<'_> {
 
     fn unwinding(&mut self) -> BlockId {
         if self.unwinding.is_none() {
-            let (block, leave) =
-                (self.add_block(Name::new("unwind"), usize::MAX), self.implicit(Op::Throw, []));
+            let block = self.add_block(Name::new("unwind"), usize::MAX);
+            let leave = self.implicit(Op::Throw, []);
             self.function.blocks[block].statements.push(leave);
             self.unwinding = Some(block);
         }
@@ -236,10 +240,8 @@ impl Body<'_> {
         if changes.is_empty() {
             return Ok(());
         }
-        let (target, held) = (
-            Body::block_for(header),
-            changes.iter().map(|&(_, from)| self.temporary(self.kind(from))).collect_vec(),
-        );
+        let target = Body::block_for(header);
+        let held = changes.iter().map(|&(_, from)| self.temporary(self.kind(from))).collect_vec();
         let saves = changes
             .iter()
             .zip(&held)
@@ -271,7 +273,8 @@ impl Body<'_> {
 
     /// Puts the blocks in the order of the code, drops those that only run on, and names what has no name of its own.
     fn finish(mut self, is_first_a_target: bool, names: Claims) -> Function {
-        let (function, own_blocks) = (&mut self.function, self.flow.blocks.len() + 1);
+        let function = &mut self.function;
+        let own_blocks = self.flow.blocks.len() + 1;
         let mut is_kept = index_vec::index_vec![true; function.blocks.len()];
         is_kept.raw[1..own_blocks].fill(false);
         self.flow
@@ -302,8 +305,8 @@ impl Body<'_> {
         function.keep_blocks(&order);
         function.drop_jumps_to_next();
 
-        let (first_temporary, mut is_named) =
-            (self.locals.slots.len(), index_vec::index_vec![false; function.variables.len()]);
+        let first_temporary = self.locals.slots.len();
+        let mut is_named = index_vec::index_vec![false; function.variables.len()];
         let mut free = (1..)
             .map(|number| Name::new(compact_str::format_compact!("t{number}")))
             .filter(|name| !names.has(name));

@@ -54,7 +54,8 @@ impl<'b> Bootstraps<'b> {
             let arguments = row.arguments().into_iter().map(|index| file.pool().get(index?).cloned());
             table.push((row.method_ref(), arguments.try_collect()?));
         }
-        let (origin, source) = (host.origin.clone(), host.source.clone());
+        let origin = host.origin.clone();
+        let source = host.source.clone();
         Ok(Bootstraps { table, host: host.name.clone(), origin, source, lambdas: Vec::new() })
     }
 
@@ -131,8 +132,9 @@ impl<'b> Bootstraps<'b> {
             }
             _ => flaw("a lambda lacks its method's type"),
         };
-        let (mut interfaces, mut declared, mut extra) =
-            (vec![call.ty.name.clone()], vec![typed(erased)?], extra.iter());
+        let mut interfaces = vec![call.ty.name.clone()];
+        let mut declared = vec![typed(erased)?];
+        let mut extra = extra.iter();
         let number = |item: Option<&Item>| if let Some(Item::Integer(it)) = item { it.value } else { 0 };
         let flags = number(extra.next());
         for _ in 0..if flags & HAS_MARKERS == 0 { 0 } else { number(extra.next()) } {
@@ -154,7 +156,8 @@ impl<'b> Bootstraps<'b> {
             })
         };
         let captures = call.parameters().iter().enumerate().map(field).collect_vec();
-        let (instantiated, made) = (typed(instantiated)?, AccessFlags::FINAL | AccessFlags::SYNTHETIC);
+        let instantiated = typed(instantiated)?;
+        let made = AccessFlags::FINAL | AccessFlags::SYNTHETIC;
         let mut methods = Vec::new();
         for member in declared.into_iter().unique() {
             let Some(actions) = forwarding(&member, &instantiated, &captures, kind, &target) else {
@@ -197,7 +200,8 @@ fn invocation(kind: MethodKind) -> Option<Invocation> {
 
 /// The methods that it has handles of are operands too, so that they count as handed out.
 fn unknown(method: &str, arguments: &[Item], site: &Member, pool: &mut Pool) -> Read<Vec<Action>> {
-    let (mut actions, mut takes) = (Vec::new(), site.takes(false));
+    let mut actions = Vec::new();
+    let mut takes = site.takes(false);
     for argument in arguments {
         let Item::MethodHandle(handle) = argument else { continue };
         let (kind, member) = pool.handle(handle)?;
@@ -216,7 +220,8 @@ fn recipe(
     pool: &Pool,
 ) -> Read<Option<Vec<Result<Constant, JavaType>>>> {
     let [Item::String(recipe), constants @ ..] = arguments else { return Ok(None) };
-    let (mut parts, mut constants) = (Vec::new(), constants.iter());
+    let mut parts = Vec::new();
+    let mut constants = constants.iter();
     for piece in pool::text(pool.utf8(recipe.string)?).split_inclusive(['\u{1}', '\u{2}']) {
         let literal = piece.trim_end_matches(['\u{1}', '\u{2}']);
         parts.extend((!literal.is_empty()).then(|| Some(Ok(Constant::string(literal.as_bytes())))));
@@ -239,7 +244,8 @@ fn forwarding(
     kind: MethodKind,
     target: &Arc<Member>,
 ) -> Option<Vec<Action>> {
-    let (how, constructs) = (invocation(kind)?, kind == MethodKind::NewInvokeSpecial);
+    let how = invocation(kind)?;
+    let constructs = kind == MethodKind::NewInvokeSpecial;
     let receiver = (how != Invocation::Static && !constructs).then(|| JavaType::class(&target.class));
     let mut wanted = receiver.iter().chain(target.parameters());
     let mut actions =

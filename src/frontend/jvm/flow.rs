@@ -27,7 +27,9 @@ impl Flow {
             targets.iter().for_each(|&target| leads[target] = true);
             leads[position + 1] |= !targets.is_empty() || !action.runs_on();
         }
-        let (mut blocks, mut block_of, mut start) = (Vec::new(), Vec::with_capacity(code.len()), 0);
+        let mut blocks = Vec::new();
+        let mut block_of = Vec::with_capacity(code.len());
+        let mut start = 0;
         for end in (1..=code.len()).filter(|&end| leads[end]) {
             block_of.resize(end, blocks.len());
             blocks.push(std::mem::replace(&mut start, end)..end);
@@ -55,8 +57,8 @@ impl Flow {
         let entry = NodeIndex::new(0);
         let mut order = Vec::from_iter(DfsPostOrder::new(&graph, entry).iter(&graph).map(NodeIndex::index));
         order.reverse();
-        let (written, mut is_written) =
-            (EdgeFiltered::from_fn(&graph, |edge| !edge.weight()), vec![false; blocks.len()]);
+        let written = EdgeFiltered::from_fn(&graph, |edge| !edge.weight());
+        let mut is_written = vec![false; blocks.len()];
         Dfs::new(&written, entry).iter(&written).for_each(|block| is_written[block.index()] = true);
         Flow { blocks, block_of, successors, order, is_written }
     }

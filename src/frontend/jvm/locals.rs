@@ -38,7 +38,8 @@ fn handlers<'a>(instruction: &'a Instruction, flow: &'a Flow) -> impl Iterator<I
 
 /// The slots that are live at the start of each block.
 fn live_slots(code: &[Instruction], flow: &Flow, slots: usize) -> Vec<FixedBitSet> {
-    let (mut live_in, mut has_grown) = (vec![FixedBitSet::with_capacity(slots); flow.blocks.len()], true);
+    let mut live_in = vec![FixedBitSet::with_capacity(slots); flow.blocks.len()];
+    let mut has_grown = true;
     while std::mem::take(&mut has_grown) {
         for &block in flow.order.iter().rev() {
             let mut live = FixedBitSet::with_capacity(slots);
@@ -150,7 +151,8 @@ impl Locals {
         };
         let mut variables = FxHashMap::default();
         for (place, (element, (slot, ty), _)) in mentions.into_iter().enumerate() {
-            let (web, is_parameter) = (webs.find_mut(element), element < slots);
+            let web = webs.find_mut(element);
+            let is_parameter = element < slots;
             let variable = *variables.entry(web).or_insert_with(|| {
                 let name = match (named.get(&web), place.checked_sub(usize::from(!method.is_static()))) {
                     (Some(name), _) => Name::new(name),

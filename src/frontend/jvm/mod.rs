@@ -119,7 +119,8 @@ pub fn lower(
 
 /// As on a class path.
 fn first_of_each_name(read: Vec<(String, Vec<Class>)>, warnings: &mut Vec<String>) -> model::Classes {
-    let (mut classes, mut repeated) = (IndexMap::default(), Vec::new());
+    let mut classes = IndexMap::default();
+    let mut repeated = Vec::new();
     for (origin, family) in read {
         if family.first().is_some_and(|class| classes.contains_key(&class.name)) {
             repeated.push(origin);

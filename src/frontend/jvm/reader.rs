@@ -23,7 +23,8 @@ pub fn read(bytes: &[u8], origin: &str) -> Read<Vec<Class>> {
     if file.access_flags().contains(AccessFlags::MODULE) {
         return Ok(Vec::new());
     }
-    let (entries, mut pool) = (file.pool(), Pool::new(file.pool()));
+    let entries = file.pool();
+    let mut pool = Pool::new(file.pool());
     let name = pool.class(file.this_class())?;
     let source = match file.attributes().find_attribute::<SourceFile>(entries)? {
         Some(found) => {
@@ -72,8 +73,8 @@ pub fn read(bytes: &[u8], origin: &str) -> Read<Vec<Class>> {
         });
         class.methods.push(Method { member, flags: method.access_flags() - AccessFlags::BRIDGE, code });
     }
-    let (fields, methods) =
-        (class.fields.iter().map(|it| &it.member), class.methods.iter().map(|it| &it.member));
+    let fields = class.fields.iter().map(|it| &it.member);
+    let methods = class.methods.iter().map(|it| &it.member);
     if fields.clone().any(|it| it.parameters.is_some()) || methods.clone().any(|it| it.parameters.is_none()) {
         return flaw("a member has the wrong kind of descriptor");
     }
@@ -144,7 +145,9 @@ fn instructions<'b>(
         return flaw("its code is empty, or longer than 65,535 bytes");
     }
     let caught_at = ranges.iter().into_group_map_by(|range| range.handler);
-    let (mut all, mut starts, mut jumps) = (Vec::<Instruction>::new(), Vec::new(), Vec::new());
+    let mut all = Vec::<Instruction>::new();
+    let mut starts = Vec::new();
+    let mut jumps = Vec::new();
     let mut actions = Vec::new();
     for (position, (offset, instruction)) in raw.iter().enumerate() {
         let offset = offset.as_u32();
@@ -180,7 +183,8 @@ fn instructions<'b>(
     }
     let mut edges = 0;
     for Range { covered, handler, class } in ranges {
-        let (first, handler) = (position_of(covered.start.into())?, position_of((*handler).into())? - 1);
+        let first = position_of(covered.start.into())?;
+        let handler = position_of((*handler).into())? - 1;
         all[first].guards.push(handler);
         for instruction in all[first..].iter_mut().take_while(|each| each.offsets.start < covered.end) {
             edges += 1;

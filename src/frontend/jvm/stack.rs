@@ -29,7 +29,8 @@ impl<'a> Body<'a> {
             }
             Action::Pop(count) => self.pop_words(*count)?.into_iter().for_each(|value| self.discard(value)),
             Action::Duplicate(count, below) => {
-                let (top, passed) = (self.pop_words(*count)?, self.pop_words(*below)?);
+                let top = self.pop_words(*count)?;
+                let passed = self.pop_words(*below)?;
                 self.stack.extend(itertools::chain!(&top, &passed, &top));
             }
             Action::Swap => {
@@ -114,7 +115,8 @@ impl<'a> Body<'a> {
     }
 
     fn pop_words(&mut self, count: usize) -> Read<Vec<Operand>> {
-        let (mut start, mut found) = (self.stack.len(), 0);
+        let mut start = self.stack.len();
+        let mut found = 0;
         while found < count && start > 0 {
             start -= 1;
             found += words(self.kind(self.stack[start]));
@@ -256,7 +258,8 @@ impl<'a> Body<'a> {
 
     /// One array stands for all of its level, at an index that is not known.
     fn arrays(&mut self, class: &str, count: usize) -> Read<()> {
-        let (mut class, mut arrays) = (class, Vec::new());
+        let mut class = class;
+        let mut arrays = Vec::new();
         for length in self.pop_all(&vec![INT; count])? {
             arrays.push(self.value(Op::New(Some(Name::new(class))), [length], REFERENCE));
             class = class.strip_suffix("[]").unwrap_or(class);
@@ -271,7 +274,8 @@ impl<'a> Body<'a> {
 
     fn concatenate(&mut self, parts: &[Result<Constant, JavaType>]) -> Read<()> {
         let kinds = parts.iter().filter_map(|part| part.as_ref().err()?.kind).collect_vec();
-        let (mut values, mut texts) = (self.pop_all(&kinds)?.into_iter(), Vec::new());
+        let mut values = self.pop_all(&kinds)?.into_iter();
+        let mut texts = Vec::new();
         for part in parts {
             match part {
                 Ok(constant) => texts.push(self.function.intern(constant.clone())),

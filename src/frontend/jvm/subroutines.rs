@@ -37,7 +37,8 @@ pub fn inline(code: Vec<Instruction>) -> Read<Vec<Instruction>> {
     }
 
     let order = (0..copies.len()).sorted_by_key(|&number| &inliner.places[number]).collect_vec();
-    let (mut all, mut starts) = (Vec::new(), vec![0; copies.len()]);
+    let mut all = Vec::new();
+    let mut starts = vec![0; copies.len()];
     for (rank, &number) in order.iter().enumerate() {
         let (copy, next) = &copies[number];
         starts[number] = all.len();
@@ -92,7 +93,8 @@ impl Inliner<'_> {
 }
 
 fn body(code: &[Instruction], start: usize) -> FixedBitSet {
-    let (mut reached, mut pending) = (FixedBitSet::with_capacity(code.len()), vec![start]);
+    let mut reached = FixedBitSet::with_capacity(code.len());
+    let mut pending = vec![start];
     while let Some(position) = pending.pop() {
         if reached.put(position) {
             continue;

@@ -65,7 +65,8 @@ fn lineage<'a>(class: &'a Text, classes: &'a Classes) -> impl Iterator<Item = &'
 /// Those that it implements, directly or not.
 fn interfaces<'a>(class: &'a Text, classes: &'a Classes) -> IndexSet<&'a Text> {
     let direct = |class: &Text| classes.get(class).into_iter().flat_map(|class| &class.interfaces);
-    let (mut all, mut done) = (IndexSet::from_iter(lineage(class, classes).flat_map(direct)), 0);
+    let mut all = IndexSet::from_iter(lineage(class, classes).flat_map(direct));
+    let mut done = 0;
     while let Some(&interface) = all.get_index(done) {
         all.extend(direct(interface));
         done += 1;
@@ -154,10 +155,12 @@ impl Symbols {
             || method.class == "java.lang.invoke.MethodHandle"
                 && matches!(method.name.as_str(), "invoke" | "invokeExact" | "invokeBasic");
         let is_virtual = how == Invocation::Virtual && !is_array && !is_private && !is_polymorphic;
-        let meant = match () {
-            _ if is_array => Arc::new(Member { class: OBJECT.into(), ..(**method).clone() }),
-            _ if is_virtual || is_polymorphic || method.name == "<init>" => method.clone(),
-            _ => self.inherited_method(method, classes),
+        let meant = if is_array {
+            Arc::new(Member { class: OBJECT.into(), ..(**method).clone() })
+        } else if is_virtual || is_polymorphic || method.name == "<init>" {
+            method.clone()
+        } else {
+            self.inherited_method(method, classes)
         };
         let flags = if how == Invocation::Static { AccessFlags::STATIC } else { AccessFlags::empty() };
         let id = self.add(meant, flags, false).id.clone();

@@ -32,7 +32,8 @@ impl Module<'_> {
     pub fn ifunc(&self, start: usize) -> Lowered<Function> {
         let (name, linkage, ty, resolver) = self.indirect_symbol(start)?;
         let mut function = Function::new(name, linkage, self.location(start));
-        let (mut parameters, mut result) = (Vec::new(), None);
+        let mut parameters = Vec::new();
+        let mut result = None;
         match ty {
             Type::Function { returned, parameters_at } => {
                 let mut lexer = Lexer::new(self.text, parameters_at);

@@ -19,7 +19,8 @@ pub fn starts_value(token: &Token) -> bool {
 
 impl Module<'_> {
     pub fn constant(&self, lexer: &mut Lexer, ty: &Type) -> Lowered<Constant> {
-        let (token, lowered) = (lexer.token, self.layout.lower(ty)?);
+        let token = lexer.token;
+        let lowered = self.layout.lower(ty)?;
         let value = match (token.kind, token.text) {
             (Kind::Number, _) => return lexer.number(self.layout.resolve(ty), lowered),
             (Kind::Global, _) => return self.reference(lexer),

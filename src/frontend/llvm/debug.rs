@@ -88,7 +88,8 @@ impl<'t> DebugInfo<'t> {
 /// A name is relative to the directory in which the compiler ran. If the IR was made on another machine, the name
 /// alone may still lead to the source from here.
 fn source_path(directory: &str, name: String) -> String {
-    let (alone, joined) = (Path::new(&name), Path::new(directory).join(&name));
+    let alone = Path::new(&name);
+    let joined = Path::new(directory).join(&name);
     if directory.is_empty() || alone.is_absolute() || !joined.exists() && alone.is_file() {
         return name;
     }

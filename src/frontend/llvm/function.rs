@@ -171,7 +171,8 @@ impl<'t> Reader<'_, 't> {
     }
 
     pub fn define(&mut self, written: Option<Token>, ty: ir::Type) -> Lowered<VariableId> {
-        let (name, token) = (self.definition_name(written), written.unwrap_or(self.lexer.token));
+        let name = self.definition_name(written);
+        let token = written.unwrap_or(self.lexer.token);
         let id = self.variable(name, token, ty);
         match self.mentions[id].definition.replace(()) {
             Some(()) => Err(Problem::new(

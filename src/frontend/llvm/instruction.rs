@@ -48,7 +48,8 @@ impl<'t> Reader<'_, 't> {
         }
         _ = self.lexer.eat("tail") || self.lexer.eat("musttail") || self.lexer.eat("notail");
         let opcode = self.lexer.take(Kind::Word, "an instruction")?;
-        let (first, allocas) = (self.statements().len(), self.allocas.len());
+        let first = self.statements().len();
+        let allocas = self.allocas.len();
         let (mut statement, ty) = self.operation(opcode, result.is_some())?;
         match (ty, result) {
             (Some(ty), _) => statement.results.push(self.define(result, ty)?),
@@ -179,7 +180,10 @@ impl<'t> Reader<'_, 't> {
         self.lexer.expect(",")?;
         let (base, mut result) = self.typed_value()?;
         let layout = &self.module.layout;
-        let (mut operands, mut steps, mut offset, mut inside) = (vec![base], Vec::new(), 0i64, &array);
+        let mut operands = vec![base];
+        let mut steps = Vec::new();
+        let mut offset = 0i64;
+        let mut inside = &array;
         while self.eat_comma_before(starts_type) {
             let at = self.lexer.token.at();
             let (index, ty) = self.typed_value()?;
@@ -224,7 +228,8 @@ impl<'t> Reader<'_, 't> {
         let count = self.eat_comma_before(starts_type).then(|| self.typed_value()).transpose()?;
         let known = count.as_ref().map_or(Some(1), |&(count, _)| self.function.constant(count)?.as_integer());
         let layout = &self.module.layout;
-        let (stride, word) = (layout.extent(&element)?.size, ir::Type::Integer(layout.pointer_bits() as u32));
+        let stride = layout.extent(&element)?.size;
+        let word = ir::Type::Integer(layout.pointer_bits() as u32);
         let size = match (known, count) {
             (None, Some((count, (_, ty)))) => {
                 let count = if ty == word {
@@ -249,7 +254,8 @@ impl<'t> Reader<'_, 't> {
     /// Arithmetic or a cast. On vectors it is a builtin, since operators take single numbers.
     fn computation(&mut self, opcode: Token, operator: Operator) -> Lowered<Read> {
         let (first, ty) = self.typed_value()?;
-        let (mut operands, mut result) = (smallvec::SmallVec::<[Operand; 2]>::from_elem(first, 1), ty.1);
+        let mut operands = smallvec::SmallVec::<[Operand; 2]>::from_elem(first, 1);
+        let mut result = ty.1;
         if !operator.is_unary() {
             self.lexer.expect(",")?;
             operands.push(self.value(&ty)?);
@@ -354,7 +360,8 @@ impl<'t> Reader<'_, 't> {
         let is_insertion = opcode.is("insertvalue");
         let (mut operands, types) = self.typed_values(1 + usize::from(is_insertion))?;
         let layout = &self.module.layout;
-        let (mut offset, mut inside) = (0i64, &types[0].0);
+        let mut offset = 0i64;
+        let mut inside = &types[0].0;
         while self.eat_comma_before(|next| next.kind == Kind::Number) {
             let at = self.lexer.token.at();
             let member = layout.member(inside, self.lexer.integer()?)?;
@@ -377,7 +384,8 @@ impl<'t> Reader<'_, 't> {
         };
         let (operands, mut types) =
             self.typed_values(if matches!(opcode, "extractelement" | "atomicrmw") { 2 } else { 3 })?;
-        let (last, first) = (types.remove(types.len() - 1).0, types.remove(0).0);
+        let last = types.remove(types.len() - 1).0;
+        let first = types.remove(0).0;
         let result = match (opcode, first, last) {
             ("extractelement", Type::Vector(_, element), _) => *element,
             ("shufflevector", Type::Vector(_, element), Type::Vector(length, _)) => {

@@ -109,7 +109,8 @@ impl<'t> Lexer<'t> {
     /// Takes the next token.
     pub fn advance(&mut self) -> Token<'t> {
         let bytes = self.text.as_bytes();
-        let (mut start, mut starts_line) = (self.token.end, false);
+        let mut start = self.token.end;
+        let mut starts_line = false;
         while let Some(&byte) = bytes.get(start) {
             match byte {
                 b' ' | b'\t' | b'\r' => start += 1,
@@ -226,7 +227,8 @@ impl<'t> Lexer<'t> {
     /// Passes over a function's body, from its `{`. Says whether the body is closed.
     pub fn skip_body(&mut self) -> bool {
         let bytes = self.text.as_bytes();
-        let (mut at, mut depth) = (self.token.start, 0);
+        let mut at = self.token.start;
+        let mut depth = 0;
         while let Some(&byte) = bytes.get(at) {
             match byte {
                 b'{' => depth += 1,

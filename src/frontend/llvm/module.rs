@@ -51,7 +51,9 @@ impl<'t> Module<'t> {
             ifuncs: Vec::new(),
             companions: FxHashMap::default(),
         };
-        let (mut lexer, mut types, mut data_layout) = (Lexer::new(text, 0), IndexMap::default(), "");
+        let mut lexer = Lexer::new(text, 0);
+        let mut types = IndexMap::default();
+        let mut data_layout = "";
         if lexer.token.kind == Kind::End {
             return Err(Problem::new(0..0, "the file has no LLVM IR in it"));
         }

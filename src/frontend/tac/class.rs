@@ -11,7 +11,8 @@ impl Tokens<'_> {
         let name = self.declared_name("@", "the class's name")?.name;
         let parent = if self.eat("extends") { Some(self.class_name()?) } else { None };
         let interfaces = if self.eat("implements") { self.commas(Self::class_name)? } else { Vec::new() };
-        let (modifiers, mut members) = (self.modifiers(), Vec::new());
+        let modifiers = self.modifiers();
+        let mut members = Vec::new();
         self.expect("{")?;
         loop {
             self.skip_blank();

@@ -104,7 +104,8 @@ impl Tokens<'_> {
 
     /// An expression with no infix operator. Every place that can be assigned is one.
     pub fn unary(&mut self) -> Lowered<Expression> {
-        let (start, depth) = (self.peek().at.start, self.depth);
+        let start = self.peek().at.start;
+        let depth = self.depth;
         self.descend()?;
         let form = if let Some(operator) = self.prefix() {
             self.advance();
@@ -341,7 +342,8 @@ impl Tokens<'_> {
         } else if self.eat("undef") {
             ConstantValue::Undefined
         } else if self.eat("unknown") {
-            let (text, mut parts) = (self.plain_string()?, Vec::new());
+            let text = self.plain_string()?;
+            let mut parts = Vec::new();
             while self.eat(",") {
                 parts.push(self.constant()?);
             }
@@ -374,13 +376,14 @@ impl Tokens<'_> {
             text.find(|letter| letter == 'i' || letter == 'f' && hex.is_none()).unwrap_or(text.len());
         let (digits, suffix) = text.split_at(suffix);
         let ty = if suffix.is_empty() { Some(Type::Any) } else { suffix.parse().ok() };
-        let decimal = match () {
-            _ if hex.is_some() => u128::from_str_radix(&digits[2..], 16).ok().map(|value| value.to_string()),
-            _ if digits.parse::<f64>().is_err() => None,
-            _ if digits.bytes().all(|byte| byte.is_ascii_digit()) => {
-                Some(without_leading_zeros(digits).to_owned())
-            }
-            _ => Some(digits.to_owned()).filter(|_| !matches!(ty, Some(Type::Integer(_)))),
+        let decimal = if hex.is_some() {
+            u128::from_str_radix(&digits[2..], 16).ok().map(|value| value.to_string())
+        } else if digits.parse::<f64>().is_err() {
+            None
+        } else if digits.bytes().all(|byte| byte.is_ascii_digit()) {
+            Some(without_leading_zeros(digits).to_owned())
+        } else {
+            Some(digits.to_owned()).filter(|_| !matches!(ty, Some(Type::Integer(_))))
         };
         let (ty, decimal) = ty.zip(decimal).ok_or_else(|| self.expected("a number"))?;
         self.advance();

@@ -52,7 +52,8 @@ fn run_length(text: &str, belongs: impl Fn(char) -> bool) -> usize {
 }
 
 fn tokenize(text: &str) -> Lowered<Vec<Token<'_>>> {
-    let (mut tokens, mut at) = (Vec::new(), 0);
+    let mut tokens = Vec::new();
+    let mut at = 0;
     while let Some(first) = text[at..].chars().next() {
         let rest = &text[at..];
         let mut push = |kind, text, length| {
@@ -204,7 +205,8 @@ impl<'t> Tokens<'t> {
 
     /// Whether the token so far ahead is this sigil, with a name right behind it.
     pub fn has_sigil(&self, distance: usize, sigil: &str) -> bool {
-        let (sign, name) = (self.ahead(distance), self.ahead(distance + 1));
+        let sign = self.ahead(distance);
+        let name = self.ahead(distance + 1);
         sign.is(sigil) && name.can_be_name() && sign.at.end == name.at.start
     }
 

@@ -94,8 +94,8 @@ impl<'a> Lowering<'a> {
         for parameter in parameters {
             let variable = match self.names.meaning(&parameter.name) {
                 Meaning::Memory(object @ Object::Slot(slot)) => {
-                    let (arrived, slot) =
-                        (self.temporary(self.function.slots[slot].ty), self.address(object));
+                    let arrived = self.temporary(self.function.slots[slot].ty);
+                    let slot = self.address(object);
                     stores.push(self.make(Op::Store(Access::Direct), [slot, Operand::Variable(arrived)]));
                     arrived
                 }
@@ -115,7 +115,8 @@ impl<'a> Lowering<'a> {
             Action::Assign(places, value) => return self.assign(places, value, targets),
             Action::Pass(value) => {
                 // The variable may change before the call.
-                let (computed, held) = (self.compute(value)?, self.temporary(Type::Any));
+                let computed = self.compute(value)?;
+                let held = self.temporary(Type::Any);
                 self.emit(computed.defining([held]));
                 self.passed.push((Operand::Variable(held), statement.at.clone()));
                 return Ok(());
@@ -295,7 +296,8 @@ impl<'a> Lowering<'a> {
             }
             Form::Operation(op, operands) => (op.clone(), self.operands(operands)?),
             Form::CallWithParams(callee, count) => {
-                let (callee, waiting) = (self.callee(callee)?, self.passed.len());
+                let callee = self.callee(callee)?;
+                let waiting = self.passed.len();
                 let Some(first) = waiting.checked_sub(count.unwrap_or(waiting)) else {
                     return Err(Problem::new(
                         expression.at.clone(),

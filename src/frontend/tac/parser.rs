@@ -11,12 +11,17 @@ use crate::ir::{Class, Linkage, Name, Op, Type};
 
 pub fn parse(text: &str) -> Lowered<(Vec<Class>, Vec<Global>, Vec<Function>)> {
     let mut tokens = Tokens::new(text)?;
-    let (mut classes, mut globals, mut functions, mut main) = (Vec::new(), Vec::new(), Vec::new(), None);
+    let mut classes = Vec::new();
+    let mut globals = Vec::new();
+    let mut functions = Vec::new();
+    let mut main = None;
     while tokens.skip_blank() != Kind::End {
-        let linkage = match () {
-            _ if tokens.keyword("static") => Linkage::Static,
-            _ if tokens.keyword("weak") => Linkage::Weak,
-            _ => Linkage::Exported,
+        let linkage = if tokens.keyword("static") {
+            Linkage::Static
+        } else if tokens.keyword("weak") {
+            Linkage::Weak
+        } else {
+            Linkage::Exported
         };
         if tokens.keyword("func") {
             functions.push(tokens.function(linkage)?);
@@ -72,7 +77,8 @@ impl Tokens<'_> {
     }
 
     fn global(&mut self, linkage: Linkage, is_read_only: bool) -> Lowered<Global> {
-        let (name, ty) = (self.declared_name("@", "the global's name")?, self.optional_type()?);
+        let name = self.declared_name("@", "the global's name")?;
+        let ty = self.optional_type()?;
         let initializer = if self.eat("=") { Some(self.constant()?) } else { None };
         Ok(Global { name, linkage, ty, is_read_only, initializer })
     }
@@ -144,7 +150,8 @@ impl Tokens<'_> {
 
     /// `L1:`, or a number as `(3)`, `3:`, `3)`, `3.` or `3`.
     fn mark(&mut self) -> Lowered<Option<Mark>> {
-        let (first, second) = (self.peek(), self.ahead(1));
+        let first = self.peek();
+        let second = self.ahead(1);
         let is_bracketed = first.is("(") && second.is_digits() && self.ahead(2).is(")");
         let is_number =
             first.is_digits() || is_bracketed && !self.ahead(3).is("->") && !self.ahead(3).is("[");
@@ -206,7 +213,8 @@ impl Tokens<'_> {
     fn switch(&mut self) -> Lowered<(Action, Vec<Named>)> {
         let mut operands = vec![self.expression()?];
         self.expect("goto")?;
-        let (mut targets, mut has_default) = (Vec::new(), false);
+        let mut targets = Vec::new();
+        let mut has_default = false;
         self.commas(|tokens| {
             let start = tokens.peek().at.start;
             let is_default = !has_default && tokens.eat("default");

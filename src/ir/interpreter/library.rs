@@ -23,10 +23,8 @@ pub fn call(
             memory.allocate(count.saturating_mul(size) as usize, Site::Heap(site))?
         }
         ("realloc", &[old, size]) => {
-            let (kept, new) = (
-                if old == 0 { Vec::new() } else { memory.rest(old)?.to_vec() },
-                memory.allocate(size as usize, Site::Heap(site))?,
-            );
+            let kept = if old == 0 { Vec::new() } else { memory.rest(old)?.to_vec() };
+            let new = memory.allocate(size as usize, Site::Heap(site))?;
             memory.rest(new)?.iter_mut().zip(kept).for_each(|(byte, old)| *byte = old);
             memory.release(old);
             new
@@ -57,15 +55,17 @@ pub fn call(
 
 /// `%d`, `%u`, `%x`, `%X`, `%c`, `%s` and `%f`, with `l` but with no flag or width.
 fn formatted(format: &[u8], arguments: &[i128], memory: &mut Memory) -> Ran<Vec<u8>> {
-    let (mut format, mut arguments, mut text) =
-        (format.iter().copied().peekable(), arguments.iter().copied(), Vec::new());
+    let mut format = format.iter().copied().peekable();
+    let mut arguments = arguments.iter().copied();
+    let mut text = Vec::new();
     while let Some(byte) = format.next() {
         if byte != b'%' || format.next_if_eq(&b'%').is_some() {
             text.push(byte);
             continue;
         }
         let is_long = std::iter::from_fn(|| format.next_if(|each| b"lz".contains(each))).count() > 0;
-        let (value, ty) = (arguments.next().unwrap_or(0), Type::Integer(if is_long { 64 } else { 32 }));
+        let value = arguments.next().unwrap_or(0);
+        let ty = Type::Integer(if is_long { 64 } else { 32 });
         text.extend(match format.next() {
             Some(b'd') => arithmetic::wrap(value, ty).to_string().into_bytes(),
             Some(b'u') => arithmetic::unsigned(value, ty).to_string().into_bytes(),
@@ -85,8 +85,8 @@ pub fn builtin(name: &str, frame: &mut Frame, operands: &[Operand], memory: &mut
     let numbers: Vec<i128> =
         operands.iter().map(|&operand| frame.get(operand).scalar()).collect::<Ran<_>>()?;
     let ty = operands.first().map_or(Type::Any, |&operand| frame.function.type_of(operand));
-    let (bits, unused) =
-        (arithmetic::unsigned(numbers.first().copied().unwrap_or(0), ty), 128 - arithmetic::width(ty));
+    let bits = arithmetic::unsigned(numbers.first().copied().unwrap_or(0), ty);
+    let unused = 128 - arithmetic::width(ty);
     Ok(Value::Scalar(match (name, &numbers[..]) {
         ("va_start", &[list]) => {
             let more = frame

@@ -245,9 +245,12 @@ impl<'p, O: FnMut(&Step)> Machine<'p, O> {
     }
 
     fn run(&mut self, frame: &mut Frame<'p>, position: usize, depth: usize) -> Ran<Vec<Value>> {
-        let (function, mut previous, mut block) = (frame.function, BlockId::new(0), BlockId::new(0));
+        let function = frame.function;
+        let mut previous = BlockId::new(0);
+        let mut block = BlockId::new(0);
         loop {
-            let (statements, mut next) = (&function.blocks[block].statements, block + 1);
+            let statements = &function.blocks[block].statements;
+            let mut next = block + 1;
             let phis = statements.iter().take_while(|statement| statement.op == Op::Phi);
             let chosen = phis.filter_map(|phi| {
                 Some((
@@ -307,7 +310,8 @@ impl<'p, O: FnMut(&Step)> Machine<'p, O> {
         number: usize,
         depth: usize,
     ) -> Ran<()> {
-        let (function, operands) = (frame.function, &statement.operands[..]);
+        let function = frame.function;
+        let operands = &statement.operands[..];
         let ty = statement.results.first().map_or(Type::Any, |&result| function.variables[result].ty);
         let value = match &statement.op {
             Op::Copy => frame.get(operands[0]),
@@ -318,8 +322,8 @@ impl<'p, O: FnMut(&Step)> Machine<'p, O> {
                 self.address(frame, access, operands).and_then(|address| self.memory.load(address, ty))?
             }
             Op::Store(access) => {
-                let (address, stored) =
-                    (self.address(frame, access, operands)?, operands[operands.len() - 1]);
+                let address = self.address(frame, access, operands)?;
+                let stored = operands[operands.len() - 1];
                 return self.memory.store(address, &frame.get(stored), function.type_of(stored));
             }
             Op::New(_) => Value::Scalar(self.memory.allocate(memory::UNTYPED_BYTES, Site::Heap(number))?),
@@ -370,7 +374,8 @@ fn jump(frame: &Frame, Statement { op, operands, blocks, .. }: &Statement) -> Ra
             blocks[usize::from(compute(frame, *comparison, operands, Type::Any)? == 0)]
         }
         Op::Switch => {
-            let (value, ty) = (Ok(first()?), frame.function.type_of(operands[0]));
+            let value = Ok(first()?);
+            let ty = frame.function.type_of(operands[0]);
             blocks[(1..operands.len())
                 .find(|&case| {
                     frame.get(operands[case]).scalar().map(|case| arithmetic::wrap(case, ty)) == value

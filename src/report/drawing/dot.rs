@@ -22,7 +22,8 @@ pub fn write(graphs: &[Graph], out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "  subgraph cluster_{number} {{\n    label=\"{}\"", escaped(&graph.title))?;
         for (at, Node { heading, lines, look }) in graph.nodes.iter().enumerate() {
             let lines = lines.iter().map(|line| format!("{}\\l", escaped(line))).join("");
-            let (gap, fill) = (if lines.is_empty() { "" } else { "\\n" }, look.fill());
+            let gap = if lines.is_empty() { "" } else { "\\n" };
+            let fill = look.fill();
             let form = match look {
                 Look::End => ", shape=ellipse",
                 Look::Outside => ", style=\"rounded,dashed\"",

@@ -51,7 +51,9 @@ fn order(count: usize, links: &[([usize; 2], Place)]) -> Vec<usize> {
     (0..count).for_each(|node| _ = graph.add_node(node));
     let has_parent =
         |&node: &usize| graph.neighbors_directed(node, petgraph::Incoming).any(|other| other != node);
-    let (mut search, mut places, mut next) = (DfsPostOrder::empty(&graph), vec![0; count], count);
+    let mut search = DfsPostOrder::empty(&graph);
+    let mut places = vec![0; count];
+    let mut next = count;
     for start in (0..count).sorted_by_key(has_parent) {
         search.move_to(start);
         while let Some(node) = search.next(&graph) {
@@ -111,8 +113,8 @@ impl Layout {
             ..GraphLabel::default()
         });
         for at in (0..sizes.len()).sorted_by_key(|&at| order[at]) {
-            let (width, height) =
-                (sizes[at][0] + if runs_sideways { 1.0 } else { 2.0 } * room[at], sizes[at][1]);
+            let width = sizes[at][0] + if runs_sideways { 1.0 } else { 2.0 } * room[at];
+            let height = sizes[at][1];
             graph.set_node(at.to_string(), NodeLabel { width, height, ..NodeLabel::default() });
         }
         // The way back to a loop's header comes first, and so runs outside the others.
@@ -134,8 +136,8 @@ impl Layout {
         let half_depth = |y: f64| half_depths.get(&(y.round() as i64)).copied().unwrap_or(0.0);
 
         // Where each edge passes the layers between its ends, and the edges at the bottom and the top of each node.
-        let (mut passes, mut sides) =
-            (vec![Vec::new(); links.len()], vec![[Vec::new(), Vec::new()]; sizes.len()]);
+        let mut passes = vec![Vec::new(); links.len()];
+        let mut sides = vec![[Vec::new(), Vec::new()]; sizes.len()];
         let mut labels = vec![[0.0; 2]; links.len()];
         for &at in &others {
             let [from, to] = downward(at);

@@ -134,7 +134,8 @@ impl Graph {
     }
 
     fn domtree(function: &Function) -> Graph {
-        let (mut graph, blocks) = (Graph::titled(function.id), &function.blocks);
+        let mut graph = Graph::titled(function.id);
+        let blocks = &function.blocks;
         let reachable = IndexSet::<usize>::from_iter(
             blocks.iter().positions(|block| block.is_entry || block.parent.is_some()),
         );

@@ -84,7 +84,8 @@ fn figure(graph: &Graph) -> Result<Figure> {
     for (Node { heading, lines, look }, [width, height], [x, y]) in
         itertools::izip!(&graph.nodes, sizes, centres)
     {
-        let (radius, fill) = (if *look == Look::End { 13 } else { 4 }, look.fill());
+        let radius = if *look == Look::End { 13 } else { 4 };
+        let fill = look.fill();
         _ = write!(
             elements,
             r#"<g class="node {look}" transform="translate({:.0} {:.0})">"#,
@@ -126,7 +127,8 @@ pub fn document(graphs: &[Graph]) -> Result<String> {
     let figures: Vec<Result<Figure>> = graphs.par_iter().map(figure).collect();
     let mut content =
         format!("<style>{STYLE}</style>\n<rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n");
-    let (mut widest, mut top) = (0.0f64, 0.0);
+    let mut widest = 0.0f64;
+    let mut top = 0.0;
     for (graph, figure) in graphs.iter().zip(figures) {
         let Figure { width, height, elements } = figure?;
         top += 28.0;

@@ -64,7 +64,8 @@ fn cause(row: &StringRecord) -> &str {
 
 /// The page of a folder that `taclog batch` has written, and a line that sums it up.
 pub fn corpus_page(folder: &Path) -> Result<(Vec<u8>, String)> {
-    let (path, mut rows) = (folder.join("summary.csv"), Vec::new());
+    let path = folder.join("summary.csv");
+    let mut rows = Vec::new();
     let header = read(&path, |row| rows.push(row))?;
     if !header.iter().take(FIXED.len()).eq(FIXED) {
         let columns = FIXED.join(",");
@@ -83,10 +84,8 @@ pub fn corpus_page(folder: &Path) -> Result<(Vec<u8>, String)> {
         .sorted_by_key(|&(status, _)| (status != "ok", status))
         .collect_vec();
     let status = |(status, rows): &(&str, Vec<&StringRecord>)| {
-        let (seconds, peak) = (
-            rows.iter().map(|row| number(row, 2)).sum::<f64>(),
-            rows.iter().map(|row| number(row, 3)).fold(0.0, f64::max),
-        );
+        let seconds = rows.iter().map(|row| number(row, 2)).sum::<f64>();
+        let peak = rows.iter().map(|row| number(row, 3)).fold(0.0, f64::max);
         [status.to_string(), rows.len().to_string(), format!("{seconds:.3}"), peak.to_string()]
     };
     let total = |at: usize| {
@@ -115,8 +114,9 @@ pub fn corpus_page(folder: &Path) -> Result<(Vec<u8>, String)> {
         table("Slowest", &FIXED[..4], slowest.map(|row| row.iter().take(4))),
     ];
     if columns.contains(&"finding") {
-        let (mut checks, mut findings, mut size) =
-            (std::collections::BTreeMap::<String, usize>::new(), Vec::new(), 0);
+        let mut checks = std::collections::BTreeMap::<String, usize>::new();
+        let mut findings = Vec::new();
+        let mut size = 0;
         let header = read(&folder.join("finding.csv"), |row| {
             *checks.entry(row.get(1).unwrap_or("").to_owned()).or_default() += 1;
             findings.extend((size < MOST_ROWS).then_some(row));

@@ -73,7 +73,8 @@ pub fn program_page(
     project: &Project,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let (mut code, mut files) = (Code::of(answers), SourceFiles::of(project));
+    let mut code = Code::of(answers);
+    let mut files = SourceFiles::of(project);
     let sources = Vec::from_iter(code.functions.iter_mut().map(|function| source(function, &mut files)));
     let function_entry = |(at, (function, (file, _))): (usize, (&Function, &(&str, _)))| Entry {
         text: function.id.to_owned(),
@@ -159,7 +160,8 @@ fn source<'a>(function: &mut Function<'a>, files: &mut SourceFiles) -> (&'a str,
 
 /// SSA form keeps the reachable blocks and the order of their statements. What it adds comes after the parameters.
 fn ssa_lines(function: &Function, renamed: &ir::Function) -> Vec<Vec<Line>> {
-    let (printer, mut blocks) = (Printer::new(renamed), renamed.blocks.iter_enumerated());
+    let printer = Printer::new(renamed);
+    let mut blocks = renamed.blocks.iter_enumerated();
     let lines = |block: &crate::report::code::Block| {
         let Some((id, new)) = (block.is_entry || block.parent.is_some()).then(|| blocks.next()).flatten()
         else {
@@ -180,7 +182,8 @@ fn ssa_lines(function: &Function, renamed: &ir::Function) -> Vec<Vec<Line>> {
 }
 
 fn table(answers: &Answers, code: &Code, id: RelationId) -> Table {
-    let (relation, mut rows) = (&answers.database.program.relations[id], Vec::new());
+    let relation = &answers.database.program.relations[id];
+    let mut rows = Vec::new();
     _ = code.listing.for_each_tuple(id, |tuple| {
         let cell = |(column, &value): (&crate::datalog::value::Column, _)| {
             let text = code.listing.text(column.kind, value).into_owned();

@@ -76,7 +76,8 @@ pub fn main<I: Default + Tables, O: Tables>(directives: &Directives, run: fn(I) 
 }
 
 fn folders() -> Option<[PathBuf; 2]> {
-    let (mut folders, mut arguments) = (<[PathBuf; 2]>::default(), std::env::args_os().skip(1));
+    let mut folders = <[PathBuf; 2]>::default();
+    let mut arguments = std::env::args_os().skip(1);
     while let Some(argument) = arguments.next() {
         let options =
             [("--fact-dir", 0), ("--output-dir", 1), ("-F", 0), ("-D", 1), ("--jobs", 2), ("-j", 2)];
@@ -97,8 +98,11 @@ fn read(file: &File, folder: &Path, table: &mut dyn Table) -> Result<(), String>
     let path = file.name.map_or("<stdin>".into(), |name| folder.join(name));
     let text = if file.name.is_some() { fs::read_to_string(&path) } else { io::read_to_string(io::stdin()) };
     let text = text.map_err(|cause| format!("{}: cannot read the file: {cause}", path.display()))?;
-    let (mut rest, mut line, arity) = (text.trim_start_matches('\u{feff}'), 1, table.arity());
-    let (wanted, mut header_is_due) = (file.places.iter().max().map_or(arity, |last| last + 1), file.headers);
+    let mut rest = text.trim_start_matches('\u{feff}');
+    let mut line = 1;
+    let arity = table.arity();
+    let wanted = file.places.iter().max().map_or(arity, |last| last + 1);
+    let mut header_is_due = file.headers;
     let mut fields = Vec::new();
     while !rest.is_empty() {
         let failed = move |cause: &str| {
@@ -152,9 +156,12 @@ fn take_row<'t>(
     *rest = after;
     let has_brackets =
         !file.rfc4180 && file.delimiter.contains(',') && row.split(file.delimiter).count() > wanted;
-    let is_open = |text: &str| match () {
-        _ if file.rfc4180 => text.matches('"').count() % 2 == 1,
-        _ => has_brackets && text.matches(['[', '(']).count() > text.matches([']', ')']).count(),
+    let is_open = |text: &str| {
+        if file.rfc4180 {
+            text.matches('"').count() % 2 == 1
+        } else {
+            has_brackets && text.matches(['[', '(']).count() > text.matches([']', ')']).count()
+        }
     };
     fields.clear();
     let mut start = 0;
@@ -171,7 +178,8 @@ fn take_row<'t>(
 }
 
 fn text_of(file: &File, table: &dyn Table) -> Result<String, String> {
-    let (mut rows, mut text) = (Vec::from_iter(table.rows()), String::new());
+    let mut rows = Vec::from_iter(table.rows());
+    let mut text = String::new();
     rows.sort_unstable();
     for row in rows {
         for (column, cell) in row.iter().enumerate() {
@@ -205,7 +213,9 @@ fn write_all(
     folder: &Path,
     outputs: &mut dyn Tables,
 ) -> Result<(), String> {
-    let (prints_all, mut printed, mut files) = (folder == Path::new("-"), String::new(), Vec::new());
+    let prints_all = folder == Path::new("-");
+    let mut printed = String::new();
+    let mut files = Vec::new();
     let inputs = Vec::from_iter(
         directives.inputs.iter().filter_map(|file| facts.join(file.name?).canonicalize().ok()),
     );

@@ -3,9 +3,8 @@
 
 pub mod command;
 pub mod functors;
-pub mod numeral;
-pub mod pattern;
-pub mod quoting;
 pub mod records;
 pub mod tables;
 pub mod values;
+
+pub use crate::datalog::value::{numeral, pattern, quoting};

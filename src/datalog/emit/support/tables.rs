@@ -155,7 +155,8 @@ pub trait Tables {
 
 /// Drops the repeats, which would be counted.
 pub fn distinct<T: Copy + Eq + Hash>(given: Vec<T>, stated: &[T]) -> impl Iterator<Item = T> {
-    let (mut all, mut seen) = (given, HashSet::new());
+    let mut all = given;
+    let mut seen = HashSet::new();
     all.extend_from_slice(stated);
     all.into_iter().filter(move |&tuple| seen.insert(tuple))
 }

@@ -148,7 +148,8 @@ impl<'a> FlagReader<'a> {
                 self.found.language = Some(value_after("-x")?).filter(|language| language != "none")
             }
             _ if word.starts_with("-D") || word.starts_with("-U") => {
-                let (name, definition) = (&word[..2], value_after(&word[..2])?);
+                let name = &word[..2];
+                let definition = value_after(&word[..2])?;
                 if !definition
                     .starts_with(|first: char| first.is_alphabetic() || first == '_' || first == '$')
                 {

@@ -60,7 +60,9 @@ impl<'a> ResponseFiles<'a> {
 
 /// As GCC does it, and unlike a shell: there are no comments, and a backslash escapes within single quotes too.
 fn split(text: &str) -> Vec<String> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
+    let mut words = Vec::new();
+    let mut word = None::<String>;
+    let mut quote = None;
     let mut characters = text.chars();
     while let Some(character) = characters.next() {
         if quote.is_none() && (character.is_ascii_whitespace() || character == '\x0b') {

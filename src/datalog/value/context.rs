@@ -5,9 +5,9 @@ use std::sync::Mutex;
 
 use index_vec::IndexVec;
 
-use super::external::{External, ExternalId};
-use super::join::{Join, JoinId};
-use super::value::{Compound, CompoundId, Records, Symbols, Value};
+use crate::datalog::external::{External, ExternalId};
+use crate::datalog::value::join::{Join, JoinId};
+use crate::datalog::value::{Compound, CompoundId, Records, Symbols, Value};
 
 pub(crate) struct Context {
     pub symbols: Symbols,
@@ -39,7 +39,7 @@ impl Default for Context {
     fn default() -> Self {
         let mut records = Records::default();
         // No record is this long, so no record is nil.
-        records.intern(&[0; super::check::MAX_COLUMNS + 2]);
+        records.intern(&[0; crate::datalog::check::MAX_COLUMNS + 2]);
         Context {
             symbols: Symbols::default(),
             records,

@@ -1,8 +1,8 @@
 //! How the values of a lattice column are combined.
 
-use super::context::Context;
-use super::functor::{Functor, Workspace};
-use super::value::{Kind, NIL, Value};
+use crate::datalog::value::context::Context;
+use crate::datalog::value::functor::{Functor, Workspace};
+use crate::datalog::value::{Kind, NIL, Value};
 
 index_vec::define_index_type! { pub(crate) struct JoinId = u32; }
 

@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 
-use super::context::Context;
-use super::functor::{Functor, Slot};
-use super::io::print_compound;
-use super::program::{
+use crate::datalog::io::print_compound;
+use crate::datalog::program::{
     Aggregate, Aggregator, Apply, Atom, Literal, Program, Record, RelationId, Rule, Term, VariableId,
 };
-use super::value::{CompoundForm, Kind, Value, float_text};
+use crate::datalog::value::context::Context;
+use crate::datalog::value::functor::{Functor, Slot};
+use crate::datalog::value::{CompoundForm, Kind, Value, float_text};
 
 /// Deeper parts of an expression are left out.
 const DEEPEST: usize = 12;

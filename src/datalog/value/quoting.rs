@@ -23,7 +23,8 @@ pub fn read<'t>(rest: &mut &'t str, close: char) -> Option<Cow<'t, str>> {
         *rest = after;
         return Some(symbol.into());
     };
-    let (mut symbol, mut characters) = (String::new(), quoted.chars());
+    let mut symbol = String::new();
+    let mut characters = quoted.chars();
     loop {
         match characters.next()? {
             '"' => break,

@@ -1,16 +1,19 @@
 //! A checked program: typed relations, flat rules and the order of their strata. Every expression has
 //! been taken apart into literals, so a rule's body is a set of goals that may be met in any order.
 
+pub(super) mod grounding;
+pub(crate) mod spelling;
+
 use std::cmp::Ordering;
 
 use index_vec::IndexVec;
 
-use super::context::Context;
-use super::external::ExternalId;
-use super::functor::Functor;
-use super::io::Channel;
-use super::join::JoinId;
-use super::value::{Column, CompoundId, Kind, Symbols, Value};
+use crate::datalog::external::ExternalId;
+use crate::datalog::io::Channel;
+use crate::datalog::value::context::Context;
+use crate::datalog::value::functor::Functor;
+use crate::datalog::value::join::JoinId;
+use crate::datalog::value::{Column, CompoundId, Kind, Symbols, Value};
 use crate::diagnostic::{Diagnostic, Error, Result, Sources, Span, closest};
 
 index_vec::define_index_type! {
@@ -198,8 +201,10 @@ pub(crate) struct Aggregate {
 impl Aggregate {
     /// Holds if the body has no solution.
     pub fn none_of(body: Vec<Literal>, given: Vec<Term>, span: Span) -> Literal {
-        let (aggregator, kind, target, result) =
-            (Aggregator::Any, Kind::Number, Term::Any, Term::Constant(0));
+        let aggregator = Aggregator::Any;
+        let kind = Kind::Number;
+        let target = Term::Any;
+        let result = Term::Constant(0);
         Literal::Aggregate(Aggregate {
             aggregator,
             kind,

@@ -1,4 +1,5 @@
-//! What a relation's values are like, roughly, for the planner: how many each column has, and how they crowd.
+//! Statistics about a relation for the planner: the number of distinct values in each column, and a random
+//! sample of tuples from which fan-out and selectivity are estimated.
 
 use std::sync::Mutex;
 
@@ -6,13 +7,13 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Chunk, Spread, Table, View, chunks, key_position};
-use crate::datalog::team;
+use crate::datalog::store::parallel;
 use crate::datalog::value::Value;
 
 pub type Columns = SmallVec<[usize; 4]>;
 
 #[derive(Debug)]
-pub struct Survey {
+pub struct TableStatistics {
     pub tuples: usize,
     pub distinct: Vec<usize>,
     set_column: usize,
@@ -21,17 +22,20 @@ pub struct Survey {
     weights: Vec<f64>,
     /// How many rows one of the sample stands for.
     scale: f64,
-    crowds: Mutex<FxHashMap<Columns, f64>>,
+    fan_outs: Mutex<FxHashMap<Columns, f64>>,
 }
 
-impl Survey {
-    pub fn of(table: &Table) -> Survey {
-        let (mut distinct, rows) = (vec![0; table.arity()], table.row_count());
-        team::each(&mut distinct, table.spread() != Spread::NONE, |column, count| {
+impl TableStatistics {
+    pub fn of(table: &Table) -> TableStatistics {
+        let mut distinct = vec![0; table.arity()];
+        let rows = table.row_count();
+        parallel::each(&mut distinct, table.spread() != Spread::NONE, |column, count| {
             *count = count_distinct(table, column)
         });
         // In a sample of a few times the root, rows that share values with a few others begin to meet.
-        let (mut random, mut sample, mut weights) = (fastrand::Rng::with_seed(0), Vec::new(), Vec::new());
+        let mut random = fastrand::Rng::with_seed(0);
+        let mut sample = Vec::new();
+        let mut weights = Vec::new();
         let places = table.block_count() * super::slots::RUN;
         let mut chosen = Vec::from_iter((0..(4 * places.isqrt()).min(4096)).map(|_| random.usize(..places)));
         chosen.sort_unstable();
@@ -47,14 +51,14 @@ impl Survey {
             weights.push(parts.into_iter().map(chunks::count).sum::<usize>() as f64);
         }
         let scale = rows as f64 / weights.len().max(1) as f64;
-        Survey {
+        TableStatistics {
             tuples: table.tuple_count(),
             distinct,
             set_column: table.set_column,
             sample,
             weights,
             scale,
-            crowds: Mutex::default(),
+            fan_outs: Mutex::default(),
         }
     }
 
@@ -64,8 +68,8 @@ impl Survey {
 
     /// How many tuples agree in these columns with one that is picked at random. Skew and columns that go
     /// together make it far more than the distinct values suggest.
-    pub fn crowd(&self, columns: &Columns) -> f64 {
-        *self.crowds.lock().expect("nothing panics with it").entry(columns.clone()).or_insert_with(|| {
+    pub fn fan_out(&self, columns: &Columns) -> f64 {
+        *self.fan_outs.lock().expect("nothing panics with it").entry(columns.clone()).or_insert_with(|| {
             let mut groups = FxHashMap::with_capacity_and_hasher(self.weights.len(), Default::default());
             let (mut within_rows, mut across_rows, mut total) = (0.0, 0.0, 0.0);
             for (tuple, weight) in self.tuples() {

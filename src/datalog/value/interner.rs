@@ -11,8 +11,8 @@ use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::store::Slots;
-use super::value::Value;
+use crate::datalog::store::Slots;
+use crate::datalog::value::Value;
 
 pub(crate) type Symbols = Interner<str>;
 pub(crate) type Records = Interner<[Value]>;
@@ -93,7 +93,9 @@ impl<T: Internable + ?Sized> Default for Interner<T> {
 
 impl<T: Internable + ?Sized> Clone for Interner<T> {
     fn clone(&self) -> Self {
-        let (packed, ends, numbers) = (self.packed.clone(), self.ends.clone(), self.numbers.clone());
+        let packed = self.packed.clone();
+        let ends = self.ends.clone();
+        let numbers = self.numbers.clone();
         let mut clone = Interner { packed, ends, numbers, ..Interner::default() };
         let made = self.ends.len() as Value..self.len() as Value;
         let end = made.clone().rfind(|&number| self.try_get(number).is_some()).map_or(0, |last| last + 1);

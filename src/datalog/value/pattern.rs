@@ -34,7 +34,9 @@ pub fn compile(pattern: &str) -> Result<Regex, String> {
 }
 
 fn translate(pattern: &str) -> Result<String, String> {
-    let (mut translated, mut rest, mut in_class) = (String::new(), pattern, false);
+    let mut translated = String::new();
+    let mut rest = pattern;
+    let mut in_class = false;
     while let Some(first) = rest.chars().next() {
         let mut taken = &rest[..first.len_utf8()];
         let mut written = None;

@@ -1,19 +1,21 @@
 //! The tuples of a program's relations: what was put in, and what the rules make of it.
 
+pub(super) mod kept;
+
 use std::sync::Arc;
 
 use index_vec::IndexVec;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::context::Context;
-use super::eval;
-use super::io::Listing;
-use super::plan::Finished;
-use super::program::{Program, RelationId};
-use super::store::Relation;
-use super::value::{Symbols, Value};
-use super::{Field, Monitor, Row};
+use crate::datalog::eval;
+use crate::datalog::io::Listing;
+use crate::datalog::plan::Finished;
+use crate::datalog::program::{Program, RelationId};
+use crate::datalog::store::Relation;
+use crate::datalog::value::context::Context;
+use crate::datalog::value::{Symbols, Value};
+use crate::datalog::{Field, Monitor, Row};
 use crate::diagnostic::{Error, Result};
 
 /// One run of a [`Program`]: fill the inputs, evaluate once, and read the relations that were asked for.
@@ -147,7 +149,8 @@ impl<'p> Database<'p> {
                 "`{relation}` has not been computed; give it an `.output`, and call `run`"
             )));
         }
-        let (columns, mut rows) = (&self.program.relations[id].columns, Vec::new());
+        let columns = &self.program.relations[id].columns;
+        let mut rows = Vec::new();
         let listed = Listing::new(self).for_each_tuple(id, |tuple| {
             rows.push(
                 columns

@@ -1,9 +1,9 @@
 //! Symbols and records get their numbers as they are met. Most rules cannot tell, and then any order will
 //! do. Those that can must get the same numbers on every run.
 
-use super::functor::Functor;
-use super::program::{Aggregator, Literal, Program};
-use super::value::Kind;
+use crate::datalog::program::{Aggregator, Literal, Program};
+use crate::datalog::value::Kind;
+use crate::datalog::value::functor::Functor;
 
 /// As much as the deepest plan needs.
 const STACK_BYTES: usize = 64 << 20;
@@ -24,7 +24,7 @@ impl Program {
     }
 
     /// Whether a result can depend on the number of a symbol or a record.
-    pub(super) fn sees_numbers(&self) -> bool {
+    pub(in crate::datalog) fn sees_numbers(&self) -> bool {
         let sees = |literal: &Literal| match literal {
             Literal::Apply(apply) => match apply.functor {
                 Functor::Autoinc => true,
@@ -61,7 +61,7 @@ impl Program {
     }
 
     /// Runs a job on one thread if the rules both give out numbers and see them, and else on all.
-    pub(super) fn on_its_threads<T: Send>(&self, job: impl FnOnce() -> T + Send) -> T {
+    pub(in crate::datalog) fn on_its_threads<T: Send>(&self, job: impl FnOnce() -> T + Send) -> T {
         if !(self.sees_numbers() && self.gives_out_numbers()) {
             return job();
         }

@@ -1,7 +1,7 @@
 //! Values as a Rust program sees them, and their way into and out of the engine.
 
-use super::context::Context;
-use super::value::{Column, CompoundForm, Kind, NIL, Value};
+use crate::datalog::value::context::Context;
+use crate::datalog::value::{Column, CompoundForm, Kind, NIL, Value};
 
 /// How deep a record may nest on its way to or from Rust code.
 const MAX_DEPTH: usize = 1000;

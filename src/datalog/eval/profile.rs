@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
-use super::plan::{Outline, Plan, Way};
-use super::program::{Layer, Literal, Program, RelationId, RuleId};
-use super::spelling::Speller;
-use super::store::{Gauge, Relation};
+use crate::datalog::plan::{Outline, Plan, Way};
+use crate::datalog::program::spelling::Speller;
+use crate::datalog::program::{Layer, Literal, Program, RelationId, RuleId};
+use crate::datalog::store::{Gauge, Relation};
 
 /// A rule, and which of its atoms reads only what is new.
-pub(super) type VersionId = (RuleId, Option<usize>);
+pub(in crate::datalog) type VersionId = (RuleId, Option<usize>);
 
 /// The cost of one relation.
 pub struct RelationCost {
@@ -63,7 +63,7 @@ struct Books {
 }
 
 #[derive(Default)]
-pub(super) struct Profile(Mutex<Books>);
+pub(in crate::datalog) struct Profile(Mutex<Books>);
 
 impl Profile {
     fn books(&self) -> MutexGuard<'_, Books> {
@@ -107,7 +107,8 @@ impl Profile {
             let (mut measured, mut bytes, is_finished) = books.sizes.get(&id).copied().unwrap_or_default();
             let mut rules = Vec::new();
             for (&version, account) in by_head.remove(&id).unwrap_or_default() {
-                let (mut time, mut tuples) = (account.time, account.tuples);
+                let mut time = account.time;
+                let mut tuples = account.tuples;
                 let running = books.running.as_ref().filter(|(running, ..)| *running == version);
                 if let Some((_, start, gauge)) = running {
                     (time, tuples) = (time + start.elapsed(), tuples + gauge.tuples.load(Relaxed));
@@ -124,7 +125,8 @@ impl Profile {
             rules.iter_mut().for_each(|rule| rule.bytes = share(rule.tuples.min(tuples)));
             rules.sort_by_key(|rule| std::cmp::Reverse(rule.time));
             let relation = &program.relations[id];
-            let (name, is_shipped) = (relation.name.clone(), relation.layer == Layer::Library);
+            let name = relation.name.clone();
+            let is_shipped = relation.layer == Layer::Library;
             let time = rules.iter().map(|rule| rule.time).sum();
             RelationCost { name, is_shipped, time, tuples, bytes: share(tuples), rules }
         };
@@ -139,14 +141,17 @@ fn spell(program: &Program, rule: RuleId, outline: &Outline) -> Vec<String> {
         (literal @ (Literal::Atom(atom) | Literal::Negation(atom)), Way::Read { is_new, by, as_set }) => {
             let braced = |column, text| if Some(column) == *as_set { format!("{{{text}}}") } else { text };
             let sign = if matches!(literal, Literal::Negation(_)) { "!" } else { "" };
-            let (text, columns) =
-                (speller.atom_with(atom, braced), &program.relations[atom.relation].columns);
+            let text = speller.atom_with(atom, braced);
+            let columns = &program.relations[atom.relation].columns;
             let key = by.iter().filter_map(|&at| Some(speller.term(atom.terms[at], columns.get(at)?.kind)));
-            Some(match () {
-                _ if *is_new => format!("new {text}"),
-                _ if atom.terms.len() == 1 => format!("{sign}{text}"),
-                _ if by.is_empty() => format!("all {sign}{text}"),
-                _ => format!("{sign}{text} by {}", key.format(", ")),
+            Some(if *is_new {
+                format!("new {text}")
+            } else if atom.terms.len() == 1 {
+                format!("{sign}{text}")
+            } else if by.is_empty() {
+                format!("all {sign}{text}")
+            } else {
+                format!("{sign}{text} by {}", key.format(", "))
             })
         }
         (literal, _) => (!speller.is_inner(literal)).then(|| speller.literal(literal)),

@@ -7,9 +7,14 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use index_vec::IndexVec;
 
-use super::profile::{Profile, RelationCost};
-use super::program::{Program, RelationId, RuleId};
+use crate::datalog::eval::profile::{Profile, RelationCost};
+use crate::datalog::plan::Planner;
+use crate::datalog::program::{Program, RelationId, RuleId, Stratum};
+use crate::datalog::value::context::Context;
 use crate::diagnostic::{Diagnostic, Error};
+
+/// Looks at a finished stratum while the relations that it reads still exist, and returns notes for the user.
+pub(in crate::datalog) type Inspect = fn(&Program, &Context, Planner, &[RelationId]) -> Vec<String>;
 
 /// Watches one evaluation of a [`Program`].
 pub struct Monitor<'p> {
@@ -19,14 +24,15 @@ pub struct Monitor<'p> {
     started: AtomicUsize,
     /// A measure of how much each rule has given.
     derived: IndexVec<RuleId, AtomicU64>,
-    pub(super) profile: Option<Profile>,
-    /// Those that get notes if they come out empty, and the notes by stratum.
-    pub(super) outputs: Vec<RelationId>,
+    pub(in crate::datalog) profile: Option<Profile>,
+    /// The relations to inspect as soon as their stratum is finished, and the function that does so.
+    inspection: Option<(Vec<RelationId>, Inspect)>,
+    /// What the inspections have said, by stratum.
     notes: Mutex<BTreeMap<usize, Vec<String>>>,
 }
 
 impl<'p> Monitor<'p> {
-    /// Hand it to [`super::Database::evaluate_watched`].
+    /// Hand it to [`crate::datalog::Database::evaluate_watched`].
     pub fn new(program: &'p Program) -> Self {
         Monitor {
             program,
@@ -34,7 +40,7 @@ impl<'p> Monitor<'p> {
             started: AtomicUsize::new(0),
             derived: program.rules.iter().map(|_| AtomicU64::new(0)).collect(),
             profile: None,
-            outputs: Vec::new(),
+            inspection: None,
             notes: Mutex::default(),
         }
     }
@@ -44,9 +50,14 @@ impl<'p> Monitor<'p> {
         Monitor { profile: Some(Profile::default()), ..Monitor::new(program) }
     }
 
-    /// One that also keeps [`Monitor::notes`] on these relations.
-    pub fn noting_empty(self, outputs: &[RelationId]) -> Self {
-        Monitor { outputs: outputs.to_vec(), ..self }
+    /// Has the evaluation call `inspect` on each stratum that holds one of these relations.
+    pub(in crate::datalog) fn inspecting(self, relations: &[RelationId], inspect: Inspect) -> Self {
+        Monitor { inspection: Some((relations.to_vec(), inspect)), ..self }
+    }
+
+    pub(super) fn inspects(&self, stratum: &Stratum) -> bool {
+        let mut relations = self.inspection.iter().flat_map(|(relations, _)| relations);
+        relations.any(|relation| stratum.relations.contains(relation))
     }
 
     /// For each of the user's rules whose relation has come out empty, the literal that first matched nothing.
@@ -54,8 +65,11 @@ impl<'p> Monitor<'p> {
         self.notes.lock().expect("nothing panics with it").values().flatten().cloned().collect()
     }
 
-    pub(super) fn note(&self, stratum: usize, notes: Vec<String>) {
-        self.notes.lock().expect("nothing panics with it").insert(stratum, notes);
+    pub(super) fn inspect(&self, stratum: usize, context: &Context, planner: Planner) {
+        if let Some((relations, inspect)) = &self.inspection {
+            let notes = inspect(self.program, context, planner, relations);
+            self.notes.lock().expect("nothing panics with it").insert(stratum, notes);
+        }
     }
 
     /// What each relation has cost so far, the slowest first.
@@ -64,7 +78,7 @@ impl<'p> Monitor<'p> {
     }
 
     #[inline]
-    pub(super) fn start(&self, stratum: usize, rule: Option<RuleId>) {
+    pub(in crate::datalog) fn start(&self, stratum: usize, rule: Option<RuleId>) {
         let [running, place] = &self.running[stratum];
         if running.swap(rule.map_or(0, |rule| rule.index() + 1), Relaxed) == 0 {
             place.store(self.started.fetch_add(1, Relaxed), Relaxed);
@@ -72,7 +86,7 @@ impl<'p> Monitor<'p> {
     }
 
     #[inline]
-    pub(super) fn credit(&self, rule: RuleId, amount: usize) {
+    pub(in crate::datalog) fn credit(&self, rule: RuleId, amount: usize) {
         self.derived[rule].fetch_add(amount as u64, Relaxed);
     }
 

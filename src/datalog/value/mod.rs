@@ -1,9 +1,17 @@
 //! Values. Every value is 32 bits, and the type of its column says how to read them.
 
+pub mod context;
+pub(super) mod field;
+pub(super) mod functor;
+pub(super) mod interner;
+pub(super) mod join;
+pub mod numeral;
+pub mod pattern;
+pub mod quoting;
+
 use std::cmp::Ordering;
 
-use super::emit::support::numeral;
-pub(crate) use super::interner::{Records, Symbols};
+pub(crate) use crate::datalog::value::interner::{Records, Symbols};
 
 pub(crate) type Value = u32;
 

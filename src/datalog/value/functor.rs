@@ -5,11 +5,11 @@ use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
 
-use super::context::Context;
-use super::emit::support::{numeral, pattern};
-use super::external::ExternalId;
-use super::join::JoinId;
-use super::value::{Kind, NIL, Value};
+use crate::datalog::external::ExternalId;
+use crate::datalog::value::context::Context;
+use crate::datalog::value::join::JoinId;
+use crate::datalog::value::{Kind, NIL, Value};
+use crate::datalog::value::{numeral, pattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
@@ -163,7 +163,8 @@ impl Functor {
         context: &Context,
         workspace: &mut Workspace,
     ) -> Result<Value, String> {
-        let (first, last) = (arguments.first().copied().unwrap_or(0), arguments.last().copied().unwrap_or(0));
+        let first = arguments.first().copied().unwrap_or(0);
+        let last = arguments.last().copied().unwrap_or(0);
         match (self, kind) {
             (Functor::External(id), _) => context.externals[id].call(arguments, context),
             (Functor::Join(id), _) => context.joins[id].apply(first, last, context, workspace),
@@ -208,7 +209,8 @@ impl Functor {
     #[inline(always)]
     pub fn on_whole_numbers(self, signed: bool, left: u32, right: u32) -> Result<Value, String> {
         use Functor::*;
-        let (signed_left, signed_right) = (left.cast_signed(), right.cast_signed());
+        let signed_left = left.cast_signed();
+        let signed_right = right.cast_signed();
         Ok(match self {
             Add => left.wrapping_add(right),
             Subtract => left.wrapping_sub(right),

@@ -6,11 +6,11 @@ use std::path::Path;
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
-use super::Database;
-use super::context::Context;
-use super::program::{Layer, Literal, Program, RelationId, Term};
-use super::store::Relation;
-use super::value::Value;
+use crate::datalog::Database;
+use crate::datalog::program::{Layer, Literal, Program, RelationId, Term};
+use crate::datalog::store::Relation;
+use crate::datalog::value::Value;
+use crate::datalog::value::context::Context;
 
 /// What a relation is made of, all the way down.
 type Fingerprint = u64;
@@ -53,7 +53,8 @@ impl<'p> Database<'p> {
 }
 
 fn fingerprints(program: &Program, folder: &Path) -> IndexVec<RelationId, Fingerprint> {
-    let (context, mut all) = (&program.context, index_vec::index_vec![0; program.relations.len()]);
+    let context = &program.context;
+    let mut all = index_vec::index_vec![0; program.relations.len()];
     let externals = Vec::from_iter(context.externals.iter().map(|external| &external.name));
     let definitions = format!("{:?}", (&context.compounds, &context.joins, externals));
     for stratum in &program.strata {
