@@ -1,14 +1,12 @@
-//! Three-address code to tuples. Ids of one sort are numbered together and in the order of the program,
-//! so that a function's variables share a few words of a bit set.
+//! Turns a program in three-address code into the tuples of the facts.
 
 use std::fmt::{Display, Write};
 
 use index_vec::IndexVec;
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::classes::OF_CLASSES;
-use super::{Fact, Tables};
+use super::{Fact, ProgramIds, Tables};
 use crate::datalog::value::{Symbols, Value};
 use crate::ir::{
     Access, BlockId, Cfg, Constant, FileId, Function, Global, Linkage, Op, Operand, Origin, Printer, Program,
@@ -44,24 +42,6 @@ pub struct Emitter<'a> {
     spelling: String,
 }
 
-/// Texts, one after another.
-#[derive(Default)]
-struct Spellings {
-    text: String,
-    ends: Vec<usize>,
-}
-
-impl Spellings {
-    fn add(&mut self, parts: [&str; 3]) {
-        self.text.extend(parts);
-        self.ends.push(self.text.len());
-    }
-
-    fn texts(&self) -> impl Iterator<Item = &str> {
-        self.ends.iter().scan(0, |start, &end| Some(&self.text[std::mem::replace(start, end)..end]))
-    }
-}
-
 /// The ids of one function's parts.
 struct Ids<'i> {
     function: Value,
@@ -93,30 +73,25 @@ pub fn program(program: &Program, symbols: &mut Symbols, tables: &mut Tables) ->
         needs_constants,
         spelling: String::new(),
     };
-    let [functions, blocks, statements, variables] = emitter.ids(program);
+    let all_ids = ProgramIds::new(program, emitter.symbols);
     emitter.files = program.files.iter().map(|file| emitter.symbols.intern(&inert_path(file))).collect();
     if OF_CLASSES.iter().any(|&fact| emitter.tables.wants(fact)) {
         program.classes.iter().for_each(|class| emitter.class(class));
     }
     program.globals.iter().for_each(|global| emitter.global(global));
 
-    let mut later_blocks = &blocks[..];
-    let mut later_variables = &variables[..];
-    let mut later_statements = statements.iter().copied();
-    for (function, &id) in program.functions.iter().zip(&functions) {
+    for (function, own) in program.functions.iter().zip(all_ids.by_function(program)) {
         let mut ids = Ids {
-            function: id,
-            blocks: later_blocks.split_off(..function.blocks.len()).expect("each block has an id"),
-            variables: later_variables
-                .split_off(..function.variables.len())
-                .expect("each variable has an id"),
+            function: own.function,
+            blocks: own.blocks,
+            variables: own.variables,
             slots: IndexVec::new(),
             constants: vec![None; function.constants.len()],
         };
         emitter.declarations(function, &mut ids);
-        emitter.body(function, &mut ids, &mut later_statements);
+        emitter.body(function, &mut ids, &mut own.statements.iter().copied());
     }
-    [functions, blocks, statements, variables].concat()
+    all_ids.into_list()
 }
 
 /// The same file, spelled so that no spreadsheet takes it for a formula and no line is broken.
@@ -151,32 +126,6 @@ impl<'a> Emitter<'a> {
             self.tables.add(fact, &leading);
             self.tables.add(fact, &[last]);
         }
-    }
-
-    fn ids(&mut self, program: &Program) -> [Vec<Value>; 4] {
-        let spell = |function: &Function| {
-            let name = function.name.as_str();
-            let mut sorts = <[Spellings; 4]>::default();
-            let [functions, blocks, statements, variables] = &mut sorts;
-            functions.add([name, "", ""]);
-            function.blocks.iter().for_each(|block| blocks.add([name, "/", block.label.as_str()]));
-            let (mut parameters, mut others) = (0u32, 0u32);
-            for statement in function.statements() {
-                let (mark, count) = if statement.op == Op::Parameter {
-                    (":arg", &mut parameters)
-                } else {
-                    (":", &mut others)
-                };
-                *count += 1;
-                statements.add([name, mark, itoa::Buffer::new().format(*count)]);
-            }
-            function.variables.iter().for_each(|variable| variables.add([name, "%", variable.name.as_str()]));
-            sorts
-        };
-        let spelled: Vec<[Spellings; 4]> = program.functions.par_iter().map(spell).collect();
-        [0, 1, 2, 3].map(|sort| {
-            self.symbols.intern_all(&Vec::from_iter(spelled.iter().flat_map(|sorts| sorts[sort].texts())))
-        })
     }
 
     fn global(&mut self, global: &'a Global) {

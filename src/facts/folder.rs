@@ -28,12 +28,12 @@ pub fn read(folder: &Path, database: &mut Database, tables: &mut Tables) -> Resu
     let project = Project::of_folder(folder);
     let read_own = |path: &Path| project.check_holds(path).and_then(|()| Source::read(path));
     let schema = read_own(&schema_path)?;
-    let version = check_version(&schema.text).map_err(|problem| schema.error(problem))?;
+    check_version(&schema.text).map_err(|problem| schema.error(problem))?;
     let schema = Program::compile_confined(schema, &project)?;
 
     let mut reader = Reader { symbols: database.symbols_mut(), declared_by: Vec::new(), ids: Vec::new() };
     for fact in Fact::iter() {
-        if !tables.wants(fact) && fact != Fact::Constant || fact.since() > version {
+        if !tables.wants(fact) && fact != Fact::Constant {
             continue;
         }
         let input =
@@ -51,7 +51,7 @@ pub fn read(folder: &Path, database: &mut Database, tables: &mut Tables) -> Resu
     Ok(reader.ids)
 }
 
-fn check_version(schema: &str) -> Result<u32, Problem> {
+fn check_version(schema: &str) -> Result<(), Problem> {
     let Some(at) = schema.find(VERSION_MARK) else {
         return Err(Problem::new(
             0..0,
@@ -59,13 +59,14 @@ fn check_version(schema: &str) -> Result<u32, Problem> {
         ));
     };
     let line = schema[at..].lines().next().unwrap_or("");
-    match line[VERSION_MARK.len()..].trim().parse() {
-        Ok(version @ 1..=VERSION) => Ok(version),
-        _ => Err(Problem::new(
-            at..at + line.len(),
-            format!("this taclog reads facts up to format {VERSION}; use the taclog that wrote these"),
-        )),
-    }
+    let cause = match line[VERSION_MARK.len()..].trim().parse() {
+        Ok(VERSION) => return Ok(()),
+        Ok(older @ 1..VERSION) => {
+            format!("no release of taclog wrote format {older}; export the program again with `taclog facts`")
+        }
+        _ => format!("this taclog reads facts up to format {VERSION}; use the taclog that wrote these"),
+    };
+    Err(Problem::new(at..at + line.len(), cause))
 }
 
 /// The facts that can declare an id of a type. It is their first column.

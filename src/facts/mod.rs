@@ -8,6 +8,7 @@ mod emit;
 mod export;
 mod folder;
 mod header;
+mod ids;
 mod spreadsheet;
 
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ use strum::IntoEnumIterator;
 pub(crate) use census::Census;
 pub(crate) use emit::inert_path;
 pub(crate) use export::{ExportFormat, export};
+pub(crate) use ids::ProgramIds;
 
 use crate::datalog::program::Layer;
 use crate::datalog::value::Value;
@@ -101,16 +103,6 @@ impl Fact {
     /// What every run has, since summaries and `--function` need them.
     pub const ALWAYS: [Fact; 6] =
         [Fact::Function, Fact::Block, Fact::Statement, Fact::Variable, Fact::Slot, Fact::Unmodelled];
-
-    /// The first format of exports that has it.
-    fn since(self) -> u32 {
-        match self {
-            Fact::Origin => 2,
-            Fact::ForwardOrder | Fact::BackwardOrder => 4,
-            _ if self as usize >= Fact::VirtualCall as usize => 3,
-            _ => 1,
-        }
-    }
 
     pub fn name(self) -> &'static str {
         self.into()

@@ -23,25 +23,6 @@ fn the_example_export_is_current() {
 }
 
 #[test]
-fn exports_of_older_formats_open_whole() {
-    for old in files_in(&project("tests/formats")) {
-        let folder = Folder::with(&[(
-            "examples/list.tac",
-            &fs::read_to_string(project("examples/list.tac")).unwrap(),
-        )]);
-        contents(&old).into_iter().for_each(|(name, content)| folder.write(&format!("old/{name}"), content));
-        folder.taclog("facts old -o new");
-        for (name, content) in contents(&old).into_iter().filter(|(name, _)| name != "schema.dl") {
-            assert_eq!(folder.read(&format!("new/{name}")).as_bytes(), content, "{name}");
-        }
-        assert_eq!(
-            folder.taclog("analyze old -a checks,shape"),
-            folder.taclog("analyze examples/list.tac -a checks,shape")
-        );
-    }
-}
-
-#[test]
 fn an_export_gives_the_same_results_as_its_program() {
     let folder = with_programs();
     for (input, format) in itertools::iproduct!(["notations.tac", "typed.ll"], ["csv", "tsv"]) {
@@ -104,6 +85,12 @@ fn damaged_exports_are_refused() {
         ("edge.csv", "source,target\n", "", "expected the header `source,target`"),
         ("statement.csv", ",0,", ",first,", "is not a 32-bit number"),
         ("block.csv", "walk/L2", "walk/L1", "declared twice"),
+        (
+            "schema.dl",
+            "format 4",
+            "format 3",
+            "no release of taclog wrote format 3; export the program again",
+        ),
         ("schema.dl", "format 4", "format 5", "reads facts up to format 4"),
     ];
     let folder = with_programs();
