@@ -273,13 +273,8 @@ impl Lowering<'_> {
     fn aggregate(&mut self, rule: &Rule, aggregate: Aggregate) -> Literal {
         let span = aggregate.span;
         let is_negation = aggregate.aggregator == Aggregator::Any;
-        match aggregate.aggregator {
-            Aggregator::External(_) => self.refuse(span, "an `@@` aggregate"),
-            Aggregator::Any => {}
-            other if self.translation.target == Target::Crepe => {
-                self.refuse(span, &format!("the aggregate `{other}`"))
-            }
-            _ => {}
+        if let Aggregator::External(_) = aggregate.aggregator {
+            self.refuse(span, "an `@@` aggregate");
         }
         let given: Vec<VariableId> =
             aggregate.given.iter().filter_map(|term| term.variable()).unique().collect();

@@ -1,5 +1,7 @@
 //! Checked rules to a Rust module for Ascent or crepe, with typed inputs and outputs.
 
+mod ascent;
+mod crepe;
 mod expression;
 mod lower;
 mod module;

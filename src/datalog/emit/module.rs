@@ -8,12 +8,11 @@ use itertools::Itertools;
 use super::expression::Speller;
 use super::lower::Lowered;
 use super::names::{Case, Names};
-use super::rule::RuleWriter;
 use super::{Target, Translation};
 use crate::datalog::io::{Channel, Format};
 use crate::datalog::program::{Layer, Program, RelationId};
 use crate::datalog::value::functor::Functor;
-use crate::datalog::value::{CompoundForm, Kind};
+use crate::datalog::value::{CompoundForm, Kind, Value};
 
 /// The files that are copied into generated code, each with the name of its module there.
 const SUPPORT: [(&str, &str); 8] = [
@@ -31,15 +30,16 @@ const SUPPORT: [(&str, &str); 8] = [
 const SHORT_LINE: usize = 68;
 const FULL_LINE: usize = 100;
 
-struct Module<'a> {
-    program: &'a Program,
-    translation: &'a Translation,
-    lowered: &'a Lowered,
-    speller: Speller<'a>,
-    /// In the macro, and as a field of `Inputs` or `Outputs`.
-    relation_names: IndexVec<RelationId, String>,
-    field_names: IndexVec<RelationId, String>,
-    items: Vec<String>,
+pub struct Module<'a> {
+    pub program: &'a Program,
+    pub translation: &'a Translation,
+    pub lowered: &'a Lowered,
+    pub speller: Speller<'a>,
+    /// What the macro calls each relation.
+    pub relation_names: IndexVec<RelationId, String>,
+    /// What a struct such as `Inputs` or `Outputs` calls it.
+    pub field_names: IndexVec<RelationId, String>,
+    pub items: Vec<String>,
 }
 
 pub fn write(program: &Program, translation: &Translation, lowered: &Lowered) -> String {
@@ -63,8 +63,10 @@ pub fn write(program: &Program, translation: &Translation, lowered: &Lowered) ->
     module.compounds();
     module.tables("Inputs", "What the rules start from.", &lowered.inputs);
     module.tables("Outputs", "What the rules give, in no particular order.", &translation.outputs);
-    module.rules();
-    module.run();
+    match translation.target {
+        Target::Ascent | Target::AscentPar => super::ascent::write(&mut module),
+        Target::Crepe => super::crepe::write(&mut module),
+    }
     module.statics();
     if translation.has_main {
         module.main();
@@ -74,13 +76,13 @@ pub fn write(program: &Program, translation: &Translation, lowered: &Lowered) ->
 
 impl Module<'_> {
     /// An item with a longer line is laid out by hand.
-    fn add(&mut self, comment: &str, widest: usize, code: String) {
+    pub fn add(&mut self, comment: &str, widest: usize, code: String) {
         let comment = if comment.is_empty() { String::new() } else { format!("/// {comment}\n") };
         let is_wide = code.lines().any(|line| line.len() > widest && !line.trim_start().starts_with("///"));
         self.items.push(format!("{comment}{}{code}", if is_wide { "#[rustfmt::skip]\n" } else { "" }));
     }
 
-    fn types(&self, relation: RelationId) -> impl Iterator<Item = &str> {
+    pub fn types(&self, relation: RelationId) -> impl Iterator<Item = &str> {
         self.lowered.relations[relation].kinds.iter().map(|&kind| self.speller.ty(kind))
     }
 
@@ -137,116 +139,36 @@ impl Module<'_> {
         self.add("", FULL_LINE, format!("impl Tables for {name} {{\n    fn table(&mut self, name: &str) -> Option<&mut dyn Table> {{\n{body}\n    }}\n}}"));
     }
 
-    fn needed(&self) -> impl Iterator<Item = RelationId> {
+    pub fn needed(&self) -> impl Iterator<Item = RelationId> {
         self.lowered.relations.indices().filter(|&id| self.lowered.relations[id].is_needed)
     }
 
-    fn rules(&mut self) {
-        let target = self.translation.target;
-        let mut code = String::from(match target {
-            Target::Ascent => "ascent::ascent! {\n    struct Rules;\n\n",
-            Target::AscentPar => "ascent::ascent_par! {\n    struct Rules;\n\n",
-            Target::Crepe => "crepe::crepe! {\n",
-        });
-        for id in self.needed() {
-            let relation = &self.lowered.relations[id];
-            let name = &self.relation_names[id];
-            let mut types = self.types(id).map(str::to_owned).collect_vec();
-            types
-                .last_mut()
-                .filter(|_| relation.keeps == Some(Functor::Min))
-                .into_iter()
-                .for_each(|last| *last = format!("Dual<{last}>"));
-            let keyword = match target {
-                Target::Crepe if relation.given.is_some() => "@input struct",
-                Target::Crepe if self.translation.outputs.contains(&id) => "@output struct",
-                Target::Crepe => "struct",
-                _ => {
-                    if relation.keeps.is_some() {
-                        "lattice"
-                    } else {
-                        "relation"
-                    }
-                }
-            };
-            _ = writeln!(code, "    {keyword} {name}({});", types.join(", "));
-        }
-        let mut writer = RuleWriter {
-            target,
-            lowered: self.lowered,
-            relation_names: &self.relation_names,
-            speller: &mut self.speller,
+    /// An expression for the tuples that a relation starts with: the caller's, and those that the rules state.
+    pub fn given_tuples(&self, source: RelationId) -> String {
+        let declaration = &self.program.relations[source];
+        let fact = |tuple: &[Value]| {
+            let fields = declaration.columns.iter().zip(tuple);
+            Speller::tuple(fields.map(|(column, &value)| self.speller.literal(column.kind, value)))
         };
-        for rules in self.lowered.rules.chunk_by(|a, b| a.head.relation == b.head.relation) {
-            _ = writeln!(code, "\n{}", rules.iter().map(|rule| writer.write(rule)).format("\n"));
+        let facts = declaration.facts.chunks(declaration.stored_arity());
+        let facts = facts.map(|tuple| format!("        {},\n", fact(tuple))).join("");
+        let facts = if facts.is_empty() { facts } else { format!("\n{facts}    ") };
+        if self.lowered.inputs.contains(&source) {
+            format!("distinct(inputs.{}, &[{facts}])", self.field_names[source])
+        } else {
+            format!("distinct(Vec::new(), &[{facts}])")
         }
-        self.items.push(if code.ends_with("{\n") { code.replace('\n', "}") } else { code + "}" });
     }
 
-    /// `(a, b)`, and the same as a struct of crepe's.
-    fn patterns(&self, id: RelationId) -> (String, String) {
-        let fields = ('a'..).take(self.lowered.relations[id].kinds.len());
-        (Speller::tuple(fields.clone()), format!("{}({})", self.relation_names[id], fields.format(", ")))
-    }
-
-    fn run(&mut self) {
-        let target = self.translation.target;
-        let mut code = format!(
-            "pub fn run(inputs: Inputs) -> Outputs {{\n    let mut rules = {};\n",
-            if target == Target::Crepe { "Crepe::new()" } else { "Rules::default()" }
-        );
-        for (id, source) in self.needed().filter_map(|id| Some((id, self.lowered.relations[id].given?))) {
-            let declaration = &self.program.relations[source];
-            let fact = |tuple: &[u32]| {
-                Speller::tuple(
-                    declaration
-                        .columns
-                        .iter()
-                        .zip(tuple)
-                        .map(|(column, &value)| self.speller.literal(column.kind, value)),
-                )
-            };
-            let facts = declaration
-                .facts
-                .chunks(declaration.stored_arity())
-                .map(|tuple| format!("        {},\n", fact(tuple)))
-                .join("");
-            let facts = if facts.is_empty() { facts } else { format!("\n{facts}    ") };
-            let given = if self.lowered.inputs.contains(&source) {
-                format!("inputs.{}", self.field_names[source])
-            } else {
-                "Vec::new()".into()
-            };
-            let (tuples, (tuple, pattern)) = (format!("distinct({given}, &[{facts}])"), self.patterns(id));
-            _ = match target {
-                Target::Crepe => writeln!(code, "    rules.extend({tuples}.map(|{tuple}| {pattern}));"),
-                _ => writeln!(code, "    rules.{} = {tuples}.collect();", self.relation_names[id]),
-            };
+    /// Adds the function `run`: the statements, and then `Outputs` with an expression for each field.
+    pub fn add_run(&mut self, statements: &str, output: impl Fn(&str) -> String) {
+        let mut code = format!("pub fn run(inputs: Inputs) -> Outputs {{\n{statements}    Outputs {{\n");
+        for &id in self.translation.outputs.iter().sorted() {
+            let field = &self.field_names[id];
+            _ = writeln!(code, "        {field}: {},", output(field));
         }
-        let outputs = self.translation.outputs.iter().copied().sorted().collect_vec();
-        code += &match target {
-            Target::Crepe if !outputs.is_empty() => {
-                "    let given = rules.run_with_hasher::<rustc_hash::FxBuildHasher>();\n".to_owned()
-            }
-            _ => "    rules.run();\n".to_owned(),
-        };
-        code += "    Outputs {\n";
-        for (position, &id) in outputs.iter().enumerate() {
-            let (field, (tuple, pattern)) = (&self.field_names[id], self.patterns(id));
-            _ = match target {
-                Target::Ascent => writeln!(code, "        {field}: rules.{field},"),
-                Target::AscentPar => writeln!(code, "        {field}: rules.{field}.into_iter().collect(),"),
-                Target::Crepe => writeln!(
-                    code,
-                    "        {field}: given.{position}.into_iter().map(|{pattern}| {tuple}).collect(),"
-                ),
-            };
-        }
-        self.add(
-            "Computes the outputs. It panics if a functor has no value, as at a division by zero.",
-            0,
-            code + "    }\n}",
-        );
+        let comment = "Computes the outputs. It panics if a functor has no value, as at a division by zero.";
+        self.add(comment, 0, code + "    }\n}");
     }
 
     fn statics(&mut self) {

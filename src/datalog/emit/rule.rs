@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::expression::{Speller, application, receiver};
 use super::lower::Lowered;
+use super::module::Module;
 use super::names::{Case, Names};
 use super::{Target, order};
 use crate::datalog::program::{
@@ -16,10 +17,29 @@ use crate::datalog::value::functor::{Functor, Slot};
 use crate::datalog::value::{CompoundForm, Kind};
 
 pub struct RuleWriter<'a, 'c> {
-    pub target: Target,
-    pub lowered: &'a Lowered,
-    pub relation_names: &'a IndexVec<RelationId, String>,
-    pub speller: &'a mut Speller<'c>,
+    target: Target,
+    lowered: &'a Lowered,
+    relation_names: &'a IndexVec<RelationId, String>,
+    speller: &'a mut Speller<'c>,
+    /// For crepe: each aggregate so far, with the name of the relation through which its rule gets the results.
+    pub lookups: Vec<(String, Aggregate)>,
+}
+
+pub fn aggregated_atom(aggregate: &Aggregate) -> &Atom {
+    let [Literal::Atom(atom)] = &aggregate.body[..] else { unreachable!("a lowered aggregate has one atom") };
+    atom
+}
+
+/// Of the first `arity` columns of the aggregated atom, those whose value is known before it is aggregated.
+pub fn key_columns(aggregate: &Aggregate, arity: usize) -> Vec<usize> {
+    let is_known = |term: &Term| {
+        matches!(term, Term::Constant(_)) || term.variable().is_some() && aggregate.given.contains(term)
+    };
+    aggregated_atom(aggregate).terms[..arity].iter().positions(is_known).collect()
+}
+
+pub fn result_kind(aggregate: &Aggregate) -> Kind {
+    if aggregate.aggregator == Aggregator::Mean { Kind::Float } else { aggregate.kind }
 }
 
 /// The variables that have a value so far: each one's name, and whether it is a reference.
@@ -33,8 +53,28 @@ struct Body<'w, 'a, 'c> {
     tests: Vec<String>,
 }
 
-impl RuleWriter<'_, '_> {
-    pub fn write(&mut self, rule: &Rule) -> String {
+impl<'a, 'c> RuleWriter<'a, 'c> {
+    pub fn new(module: &'a mut Module<'c>) -> Self {
+        RuleWriter {
+            target: module.translation.target,
+            lowered: module.lowered,
+            relation_names: &module.relation_names,
+            speller: &mut module.speller,
+            lookups: Vec::new(),
+        }
+    }
+
+    /// The rules, with a blank line before those of each relation.
+    pub fn write_all<'r>(&mut self, rules: impl IntoIterator<Item = &'r Rule>) -> String {
+        let mut text = String::new();
+        for (_, rules) in &rules.into_iter().chunk_by(|rule| rule.head.relation) {
+            text.push('\n');
+            text.extend(rules.map(|rule| self.write(rule) + "\n"));
+        }
+        text
+    }
+
+    fn write(&mut self, rule: &Rule) -> String {
         let relations = &self.lowered.relations;
         let arrow = if self.target == Target::Crepe { "<-" } else { "<--" };
         let stratum = Some(relations[rule.head.relation].stratum).filter(|&stratum| stratum != usize::MAX);
@@ -148,7 +188,8 @@ impl Body<'_, '_, '_> {
             Literal::Compare(compare) => self.compare(compare),
             Literal::Apply(apply) => self.apply(apply),
             Literal::Record(record) => Some(self.record(record)),
-            Literal::Aggregate(aggregate) => Some(self.aggregate(aggregate)),
+            Literal::Aggregate(aggregate) if self.is_ascent() => Some(self.aggregate(aggregate)),
+            Literal::Aggregate(aggregate) => Some(self.lookup(aggregate)),
         };
         self.push(part);
     }
@@ -255,10 +296,21 @@ impl Body<'_, '_, '_> {
         )
     }
 
+    /// crepe gets the results of an aggregate as the one tuple of a relation, and looks up the group's.
+    fn lookup(&mut self, aggregate: &Aggregate) -> String {
+        let relation = self.writer.speller.names.fresh("aggregate", Case::Camel);
+        let groups = self.names.fresh("groups", Case::Snake);
+        let columns = self.columns(aggregated_atom(aggregate));
+        let key = key_columns(aggregate, columns.len()).into_iter().map(|column| columns[column]);
+        let key = Speller::tuple(key.map(|(term, kind)| self.value(term, kind)).collect_vec());
+        let result = self.destination(aggregate.result, result_kind(aggregate), false);
+        self.parts.push(format!("{relation}({groups})"));
+        self.writer.lookups.push((relation, aggregate.clone()));
+        format!("for {result} in {groups}.get({key})")
+    }
+
     fn aggregate(&mut self, aggregate: &Aggregate) -> String {
-        let [Literal::Atom(atom)] = &aggregate.body[..] else {
-            unreachable!("a lowered aggregate has one atom")
-        };
+        let atom = aggregated_atom(aggregate);
         let target =
             if aggregate.target == Term::Any { String::new() } else { self.names.fresh("each", Case::Snake) };
         let columns = self.columns(atom);
@@ -268,8 +320,7 @@ impl Body<'_, '_, '_> {
             _ => self.argument(term, kind),
         };
         let arguments = columns.into_iter().map(argument).collect();
-        let kind = if aggregate.aggregator == Aggregator::Mean { Kind::Float } else { aggregate.kind };
-        let result = self.destination(aggregate.result, kind, false);
+        let result = self.destination(aggregate.result, result_kind(aggregate), false);
         format!(
             "agg {result} = (functors::{})({target}) in {}",
             aggregate.aggregator,

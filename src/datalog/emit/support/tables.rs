@@ -1,9 +1,9 @@
 //! Relations of any types, to and from text.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
-use std::hash::Hash;
+use std::hash::{Hash, Hasher};
 
 use super::numeral;
 use super::values::{Float, Symbol};
@@ -159,4 +159,38 @@ pub fn distinct<T: Copy + Eq + Hash>(given: Vec<T>, stated: &[T]) -> impl Iterat
     let mut seen = HashSet::new();
     all.extend_from_slice(stated);
     all.into_iter().filter(move |&tuple| seen.insert(tuple))
+}
+
+/// The result of an aggregate for each group of rows, for an engine that has no aggregates.
+pub struct Groups<K, R> {
+    results: HashMap<K, R>,
+    of_no_rows: Option<R>,
+}
+
+impl<K: Eq + Hash, R: Copy> Groups<K, R> {
+    /// Groups the values by their keys, and folds each group.
+    pub fn new<V>(rows: impl Iterator<Item = (K, V)>, fold: impl Fn(&[V]) -> Option<R>) -> Self {
+        let mut groups: HashMap<K, Vec<V>> = HashMap::new();
+        rows.for_each(|(key, value)| groups.entry(key).or_default().push(value));
+        let results = groups.into_iter().filter_map(|(key, values)| Some((key, fold(&values)?)));
+        Groups { results: results.collect(), of_no_rows: fold(&[]) }
+    }
+
+    /// The result for a key, if there is one. A count of no rows is 0, but their minimum does not exist.
+    pub fn get(&self, key: K) -> std::option::IntoIter<R> {
+        self.results.get(&key).copied().or(self.of_no_rows).into_iter()
+    }
+}
+
+// A reference to it is the field of a tuple, so it must be comparable. Each one is equal only to itself.
+impl<K, R> PartialEq for Groups<K, R> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl<K, R> Eq for Groups<K, R> {}
+
+impl<K, R> Hash for Groups<K, R> {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
