@@ -55,31 +55,50 @@ impl Tables for Outputs {
     }
 }
 
-crepe::crepe! {
-    @input struct Calls(Symbol, Symbol);
-    @output struct Reachable(Symbol);
-    @output struct Dead(Symbol);
-    @input struct ReachableGiven(Symbol);
+/// The relations that are handed from stage to stage.
+#[rustfmt::skip]
+#[derive(Default)]
+struct Finished {
+    calls: Vec<(Symbol, Symbol)>,
+    reachable: Vec<(Symbol,)>,
+    dead: Vec<(Symbol,)>,
+    reachable_given: Vec<(Symbol,)>,
+}
 
-    Reachable(g) <- Reachable(f), Calls(f, g);
+#[rustfmt::skip]
+fn stage_1(finished: &mut Finished) {
+    crepe::crepe! {
+        @input struct Calls(Symbol, Symbol);
+        @input struct ReachableGiven(Symbol);
+        @output struct Reachable(Symbol);
+        @output struct Dead(Symbol);
 
-    Dead(f) <- Calls(f, _), !Reachable(f);
-    Dead(f) <- Calls(_, f), !Reachable(f);
+        Reachable(g) <- Reachable(f), Calls(f, g);
 
-    Reachable(name) <- ReachableGiven(name);
+        Dead(f) <- Calls(f, _), !Reachable(f);
+        Dead(f) <- Calls(_, f), !Reachable(f);
+
+        Reachable(name) <- ReachableGiven(name);
+    }
+    let mut rules = Crepe::new();
+    rules.extend(finished.calls.iter().map(|&(a, b)| Calls(a, b)));
+    rules.extend(finished.reachable_given.iter().map(|&(a,)| ReachableGiven(a)));
+    let derived = rules.run_with_hasher::<rustc_hash::FxBuildHasher>();
+    finished.reachable = derived.0.into_iter().map(|Reachable(a)| (a,)).collect();
+    finished.dead = derived.1.into_iter().map(|Dead(a)| (a,)).collect();
 }
 
 /// Computes the outputs. It panics if a functor has no value, as at a division by zero.
 #[rustfmt::skip]
 pub fn run(inputs: Inputs) -> Outputs {
-    let mut rules = Crepe::new();
-    rules.extend(distinct(inputs.calls, &[]).map(|(a, b)| Calls(a, b)));
-    rules.extend(distinct(Vec::new(), &[
+    let mut finished = Finished::default();
+    finished.calls = distinct(inputs.calls, &[]).collect();
+    finished.reachable_given = distinct(Vec::new(), &[
         (Symbol::from("main"),),
-    ]).map(|(a,)| ReachableGiven(a)));
-    let given = rules.run_with_hasher::<rustc_hash::FxBuildHasher>();
+    ]).collect();
+    stage_1(&mut finished);
     Outputs {
-        reachable: given.0.into_iter().map(|Reachable(a)| (a,)).collect(),
-        dead: given.1.into_iter().map(|Dead(a)| (a,)).collect(),
+        reachable: finished.reachable,
+        dead: finished.dead,
     }
 }

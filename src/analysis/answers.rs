@@ -34,13 +34,12 @@ impl Answers<'_> {
         let mut plain = Vec::new();
         let mut chosen = Vec::new();
         for &id in &self.analyzer.outputs {
-            let relation = &self.database.program.relations[id];
-            let own = relation.outputs.iter().filter(|output| output.layer == Layer::User);
+            let rules = self.database.program;
+            let own = rules.outputs_of(id).iter().filter(|output| output.layer == Layer::User);
             let (with_options, others): (Vec<_>, Vec<_>) =
                 own.partition(|output| output.has_options && output.file.is_some());
-            let is_only_counted = relation.prints_size && relation.outputs.is_empty();
-            if !is_only_counted && (with_options.is_empty() || !others.is_empty()) {
-                plain.push((id, folder.join(format!("{}.csv", relation.name)), &csv));
+            if !rules.is_only_counted(id) && (with_options.is_empty() || !others.is_empty()) {
+                plain.push((id, folder.join(format!("{}.csv", rules.name_of(id))), &csv));
             }
             chosen.extend(with_options.into_iter().map(|output| (id, output)));
         }

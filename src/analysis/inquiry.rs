@@ -60,12 +60,18 @@ impl Question {
         self.rules().relation(QUESTION)
     }
 
-    /// Each relation that a question can name, with its columns, in the order of their names.
+    /// The public relations with their columns, in the order of their names.
     pub fn vocabulary(&self) -> Vec<(String, Vec<String>)> {
-        let relations = self.rules().relations.iter().rev().filter(|relation| relation.name != QUESTION);
-        let columns = relations
-            .map(|each| (each.name.clone(), each.columns.iter().map(|column| column.name.clone()).collect()));
-        columns.unique_by(|(name, _)| name.clone()).sorted().collect()
+        let rules = self.rules();
+        let public =
+            rules.relation_ids().rev().filter(|&id| rules.is_public(id) && rules.name_of(id) != QUESTION);
+        let described = public.map(|id| (rules.name_of(id).to_owned(), rules.column_names(id)));
+        described.unique_by(|(name, _)| name.clone()).sorted().collect()
+    }
+
+    /// Refuses a question that names a private relation of the shipped rules.
+    pub fn check_public(&self) -> Result<()> {
+        self.relation().map_or(Ok(()), |question| self.rules().check_uses_only_public(question))
     }
 
     fn folder(&self) -> &Path {
@@ -153,15 +159,13 @@ impl Reply<'_> {
         let rules = self.database.program;
         let symbols = self.database.symbols();
         let mut written = Vec::new();
-        for literal in rules.relations[self.relation].rules.iter().flat_map(|&rule| &rules.rules[rule].body) {
-            literal.visit_atoms(false, &mut |atom, _| {
-                for (column, &term) in rules.relations[atom.relation].columns.iter().zip(&atom.terms) {
-                    let declared = IDS.iter().find(|(_, name)| self.has_program && *name == column.type_name);
-                    if let (Some(&(fact, _)), Term::Constant(id)) = (declared, term) {
-                        written.push((fact, id));
-                    }
+        for atom in rules.body_atoms(self.relation) {
+            for (column, &term) in rules.columns_of(atom.relation).iter().zip(&atom.terms) {
+                let declared = IDS.iter().find(|(_, name)| self.has_program && *name == column.type_name);
+                if let (Some(&(fact, _)), Term::Constant(id)) = (declared, term) {
+                    written.push((fact, id));
                 }
-            });
+            }
         }
         let doubt = |(fact, id): (Fact, _)| {
             let mut ids = FxHashSet::default();

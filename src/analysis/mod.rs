@@ -2,12 +2,12 @@
 //! program's facts, and evaluates. It computes no analysis itself.
 
 mod answers;
+mod brief;
 pub(crate) mod catalog;
 mod findings;
 mod functors;
 mod inquiry;
 mod scope;
-#[cfg(feature = "ascent")]
 mod second_opinion;
 mod ssa;
 
@@ -20,9 +20,11 @@ pub use answers::Answers;
 pub use findings::Finding;
 pub use inquiry::why;
 pub(crate) use inquiry::{Inquiry, Question, Reply};
+pub use second_opinion::Engine;
 pub use ssa::{SsaStyle, into_ssa};
 
-use self::catalog::{ANALYSES, DEFAULT, RuleFile};
+use self::brief::Brief;
+use self::catalog::{ANALYSES, RuleFile, default_analyses};
 use self::scope::Scope;
 use crate::datalog::io::Channel;
 use crate::datalog::program::Layer;
@@ -32,24 +34,7 @@ use crate::datalog::{Database, Monitor, Options, Program, RelationId};
 use crate::diagnostic::{Error, Result, Source};
 use crate::facts::{Fact, Subject};
 
-/// The relations that hold at every statement, and by default are given at `heap_checkpoint` only.
-const HEAP_RELATIONS: [&str; 5] = ["direction", "interference", "shape", "shape_cause", "connection"];
-
-/// Every shipped analysis that looks from one function into another needs one of these.
-const ACROSS_FUNCTIONS: [&str; 2] = ["large_program", "contract_function"];
-
 const FINDINGS: &str = "finding";
-
-/// What evaluates the rules.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Engine {
-    /// taclog's own
-    #[default]
-    Taclog,
-    /// Ascent, for a second opinion on the shipped analyses
-    #[cfg(feature = "ascent")]
-    Ascent,
-}
 
 /// What to compute.
 #[derive(Clone, Default)]
@@ -105,6 +90,14 @@ impl Analyzer {
         Analyzer::with(request, None)
     }
 
+    /// One that gives these shipped relations, which may be private.
+    pub(crate) fn giving(relations: Vec<String>) -> Result<Analyzer> {
+        let mut analyzer = Analyzer::asking(Request::default(), None, &Context::default())?;
+        analyzer.outputs = relations.iter().map(|name| analyzer.shipped(name)).collect();
+        analyzer.analyses.clear();
+        Ok(analyzer)
+    }
+
     /// One that has all shipped rules and needs no output.
     fn asking(request: Request, question: Option<Source>, earlier: &Context) -> Result<Analyzer> {
         Analyzer::with(request, Some((question, earlier)))
@@ -119,14 +112,9 @@ impl Analyzer {
         let takes_all = named.is_empty() && request.rule_files.is_empty();
         let mut analyses: Vec<_> = ANALYSES
             .iter()
-            .filter(|file| takes_all && DEFAULT.contains(file) || named.contains(file))
+            .filter(|file| takes_all && default_analyses().contains(file) || named.contains(file))
             .collect();
         let first_file = request.rule_files.first().map(|source| source.name.clone());
-        if let Some(file) = first_file.as_ref().filter(|_| request.engine != Engine::Taclog) {
-            return Err(Error::new(format_args!(
-                "{file}:1: Ascent runs only the shipped analyses; `taclog compile` translates rules of your own"
-            )));
-        }
         if !request.traced.is_empty() && request.engine != Engine::Taclog {
             return Err(Error::new("only taclog's own engine can trace"));
         }
@@ -134,8 +122,12 @@ impl Analyzer {
             && !is_inquiry
             && request.traced.is_empty()
             && request.only.is_empty()
-            && analyses.iter().all(|file| DEFAULT.contains(file));
-        let files = if is_default { catalog::default_files() } else { catalog::all().collect() };
+            && analyses.iter().all(|file| default_analyses().contains(file));
+        let files = if is_default {
+            catalog::with_dependencies(default_analyses())
+        } else {
+            catalog::all().collect()
+        };
         let mut rules =
             catalog::compile_some(files, request.rule_files, question, earlier, &request.options)?;
         let own_findings = choose_findings(&mut rules, &named);
@@ -148,8 +140,12 @@ impl Analyzer {
             .unique()
             .collect();
         if !request.only.is_empty() {
-            outputs =
-                request.only.iter().unique().map(|name| rules.find_relation(name.trim())).try_collect()?;
+            outputs = request
+                .only
+                .iter()
+                .unique()
+                .map(|name| rules.find_public_relation(name.trim()))
+                .try_collect()?;
             analyses.clear();
         }
         if let Some(file) = first_file.as_ref().filter(|_| outputs.is_empty() && !is_inquiry) {
@@ -157,14 +153,13 @@ impl Analyzer {
                 "{file}:1: the rules ask for nothing; name a relation with `.output`"
             )));
         }
-        if let Some(name) = outputs.iter().map(|&id| &rules.relations[id].name).duplicates().next() {
-            let own = &rules.relations[rules.find_relation(name)?];
+        if let Some(name) = outputs.iter().map(|&id| rules.name_of(id)).duplicates().next() {
             let cause = format!("`{name}` is also an output of an analysis that `-a` names; rename this one");
-            return Err(rules.sources.error(&[crate::diagnostic::Diagnostic::error(own.span, cause)]));
+            return Err(rules.error_about(rules.find_relation(name)?, cause));
         }
         let is_findings = |&id: &RelationId| {
-            rules.relations[id].name == FINDINGS
-                && rules.relations[id].columns.iter().map(|column| column.kind).eq([Kind::Symbol; 3])
+            let kinds = rules.columns_of(id).iter().map(|column| column.kind);
+            rules.name_of(id) == FINDINGS && kinds.eq([Kind::Symbol; 3])
         };
         let findings = outputs.iter().copied().find(is_findings);
         let own_facts = request.own_facts.or_else(|| rules.pragma("fact-dir").map(PathBuf::from));
@@ -192,10 +187,7 @@ impl Analyzer {
 
     /// What is doubtful in the rules and in the request.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let is_empty = |name: &str| {
-            let relation = &self.rules.relations[self.shipped(name)];
-            relation.rules.is_empty() && relation.facts.is_empty() && relation.inputs.is_empty()
-        };
+        let is_empty = |name: &str| !self.rules.is_added_to(self.shipped(name));
         let lacks = |names: &[&str]| {
             self.analyses.iter().any(|file| file.name == "taint") && names.iter().all(|name| is_empty(name))
         };
@@ -203,6 +195,11 @@ impl Analyzer {
             || lacks(&["taint_sink", "taint_sink_argument"]);
         let advice = r#"warning: `taint` finds nothing until a file given with -r names a source and a sink, as in: taint_source("getenv"). taint_sink("system")."#;
         self.rules.warnings().chain(is_idle.then(|| advice.to_owned()))
+    }
+
+    /// Which engine computes which outputs, if the request names another than taclog's.
+    pub fn engine_notes(&self) -> Vec<String> {
+        self.engine.notes(&self.rules, &self.outputs)
     }
 
     /// The checked rules, shipped and own.
@@ -219,7 +216,7 @@ impl Analyzer {
     pub(crate) fn shipped_inputs(&self) -> Vec<(RelationId, bool)> {
         Fact::iter()
             .map(|fact| (fact.relation(&self.rules), true))
-            .chain([(self.shipped("heap_checkpoints_only"), false)])
+            .chain([(self.shipped(brief::SWITCH), false)])
             .collect()
     }
 
@@ -253,57 +250,41 @@ impl Analyzer {
         let mut wanted: Vec<_> =
             facts.map(|fact| fact.relation(rules)).chain(self.outputs.iter().copied()).collect();
         wanted.extend(focus.besides.iter().map(|name| self.shipped(name)));
-        let own: Vec<_> =
-            self.outputs.iter().copied().filter(|&id| rules.relations[id].layer == Layer::User).collect();
-
-        let thinned: Vec<_> = HEAP_RELATIONS
-            .iter()
-            .filter_map(|name| rules.relation_in(Layer::Library, name))
-            .filter(|id| !self.every_statement && wanted.contains(id))
-            .collect();
-        let own = [own, Vec::from_iter(self.findings)].concat();
-        let rules_read_the_heap = rules.needed_for(&own)[self.shipped("heap_point")];
-        let checkpoints = self.shipped("heap_checkpoint");
-        wanted.extend((rules_read_the_heap && !thinned.is_empty()).then_some(checkpoints));
+        let brief = (!self.every_statement).then(|| Brief::new(self, &wanted));
+        wanted.extend(brief.iter().flat_map(Brief::wanted));
 
         let mut database = Database::new(rules);
         wanted.extend(&self.traced);
         if !self.traced.is_empty() {
             database.keep_all();
         }
-        self.fill(&mut database, Some(subject), &wanted)?;
-        if !self.every_statement && !rules_read_the_heap {
-            database.extend([(self.shipped("heap_checkpoints_only"), vec![0])]);
+        let delegated = self.engine.share_of(rules, &self.outputs);
+        let their_facts = self.engine.facts(rules).into_iter().filter(|_| !delegated.is_empty());
+        self.fill(&mut database, Some(subject), &Vec::from_iter(their_facts.chain(wanted.clone())))?;
+        if let Some(brief) = &brief {
+            brief.fill(self, &mut database);
         }
         let scope = focus.function.map(|name| Scope::of(&database, name)).transpose()?;
-        let stays_within = |_: &&Scope| {
-            let needed = rules.needed_for(&wanted);
-            let mut across = ACROSS_FUNCTIONS.iter();
-            !self.has_own_rules
-                && !across.any(|name| rules.relation_in(Layer::Library, name).is_some_and(|id| needed[id]))
-        };
-        if let Some(scope) = scope.as_ref().filter(stays_within) {
-            Fact::iter()
-                .filter(|&fact| fact != Fact::Function)
-                .for_each(|fact| scope.narrow(&mut database, fact.relation(rules), true));
+        if let Some(scope) = &scope
+            && !self.has_own_rules
+            && scope::is_intraprocedural(rules, &wanted)
+        {
+            for fact in Fact::iter().filter(|&fact| fact != Fact::Function) {
+                scope.narrow(&mut database, fact.relation(rules), true);
+            }
         }
-        match self.engine {
-            Engine::Taclog => database.evaluate_watched(&wanted, monitor)?,
-            #[cfg(feature = "ascent")]
-            Engine::Ascent => second_opinion::evaluate(
-                &mut database,
-                &Vec::from_iter(self.shipped_inputs().into_iter().map(|(id, _)| id)),
-                &wanted,
-            )?,
+
+        // The other engine goes first, since ours frees each fact after its last use.
+        let their_rows = self.engine.evaluate(&mut database, &delegated);
+        let ours = wanted.iter().copied().filter(|id| !delegated.contains(id)).collect_vec();
+        database.evaluate_watched(&ours, monitor)?;
+        for (relation, values) in their_rows {
+            database.replace(relation, &values);
         }
         let traces = self.traced.iter().map(|&relation| database.trace(relation)).try_collect()?;
 
-        if rules_read_the_heap {
-            let mut is_checkpoint = fixedbitset::FixedBitSet::with_capacity(database.symbols().len());
-            database.for_each(checkpoints, |tuple| is_checkpoint.insert(tuple[0] as usize));
-            thinned.iter().for_each(|&relation| {
-                database.retain(relation, |tuple| is_checkpoint.contains(tuple[0] as usize))
-            });
+        if let Some(brief) = &brief {
+            brief.filter(&mut database);
         }
         if let Some(scope) = scope {
             // A cause may be in another function, and is shown with its text.
@@ -333,22 +314,15 @@ impl Analyzer {
     /// A file that was written for an export declares facts and reads them with `.input`. It gets the
     /// program's, unless `-F` has a file for them.
     fn fact_for(&self, relation: RelationId, input: &Channel) -> Option<Fact> {
-        let declaration = &self.rules.relations[relation];
-        let fact: Fact = declaration.name.parse().ok()?;
-        let kinds =
-            |relation: RelationId| self.rules.relations[relation].columns.iter().map(|column| column.kind);
+        let fact: Fact = self.rules.name_of(relation).parse().ok()?;
+        let kinds = |relation: RelationId| self.rules.columns_of(relation).iter().map(|column| column.kind);
         let is_given =
             input.path_in(self.own_facts()).is_none_or(|path| self.own_facts.is_some() && path.exists());
         (kinds(relation).eq(kinds(fact.relation(&self.rules))) && !is_given).then_some(fact)
     }
 
     fn fill(&self, database: &mut Database, subject: Option<Subject>, wanted: &[RelationId]) -> Result<()> {
-        // Ascent computes all that its code has, wanted or not.
-        let every_output = DEFAULT
-            .iter()
-            .filter(|_| self.engine != Engine::Taclog)
-            .flat_map(|file| file.outputs(&self.rules));
-        let needed = self.rules.needed_for(&Vec::from_iter(every_output.chain(wanted.iter().copied())));
+        let needed = self.rules.needed_for(wanted);
         let inputs =
             self.rules.inputs().filter(|&(relation, _)| needed[relation] && !database.is_finished(relation));
         let (copies, files): (Vec<_>, Vec<_>) =
@@ -373,17 +347,9 @@ impl Analyzer {
 /// user's, all do. Gives the relation if the user adds to it.
 fn choose_findings(rules: &mut Program, named: &[&RuleFile]) -> Option<RelationId> {
     let id = rules.relation_in(Layer::Library, FINDINGS)?;
-    let analysis_of = |sources: &crate::diagnostic::Sources, rule: &crate::datalog::program::Rule| {
-        ANALYSES.iter().find(|file| file.path() == sources.get(rule.head.span.source).name)
-    };
-    let relation = &rules.relations[id];
-    let is_added_to = !relation.facts.is_empty()
-        || !relation.inputs.is_empty()
-        || relation.rules.iter().any(|&rule| analysis_of(&rules.sources, &rules.rules[rule]).is_none());
+    let is_added_to = rules.is_added_to(id);
     if is_added_to || named.iter().any(|file| file.outputs(rules).contains(&id)) {
-        rules.retain_rules(id, |sources, rule| {
-            analysis_of(sources, rule).is_none_or(|file| named.contains(&file))
-        });
+        rules.retain_shipped_rules(id, |path| named.iter().any(|file| file.path == path));
     }
     is_added_to.then_some(id)
 }

@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
+use super::catalog;
 use crate::datalog::value::{Kind, Value};
-use crate::datalog::{Database, RelationId};
+use crate::datalog::{Database, Program, RelationId};
 use crate::diagnostic::Result;
 use crate::facts::Fact;
 use crate::ir::functions_called;
@@ -44,13 +45,13 @@ impl Scope {
     /// Drops the rows that name other functions' parts and nothing of the chosen one. Unless
     /// `keeps_context`, those that name only other functions go too.
     pub fn narrow(&self, database: &mut Database, relation: RelationId, keeps_context: bool) {
-        let declaration = &database.program.relations[relation];
+        let rules = database.program;
         // In a fact, a plain symbol is a name, which may by chance be a function's too.
-        let is_fact = declaration.rules.is_empty() && declaration.name.parse::<Fact>().is_ok();
+        let is_fact = !rules.has_rules(relation) && rules.name_of(relation).parse::<Fact>().is_ok();
         let may_be_id = |column: &crate::datalog::value::Column| {
             column.kind == Kind::Symbol && !(is_fact && column.type_name == "symbol")
         };
-        let columns: Vec<usize> = declaration.columns.iter().positions(may_be_id).collect();
+        let columns: Vec<usize> = rules.columns_of(relation).iter().positions(may_be_id).collect();
         database.retain(relation, |tuple: &[Value]| {
             let has =
                 |owner| columns.iter().any(|&column| self.0.get(tuple[column] as usize) == Some(&owner));
@@ -61,4 +62,11 @@ impl Scope {
             }
         });
     }
+}
+
+/// Whether the rows of these relations about one function follow from the facts of that function alone.
+pub fn is_intraprocedural(rules: &Program, wanted: &[RelationId]) -> bool {
+    let needed = rules.needed_for(wanted);
+    let mut others = catalog::all().filter(|file| !file.is_intraprocedural());
+    !others.any(|file| file.relations(rules).into_iter().any(|id| needed[id] && rules.has_rules(id)))
 }

@@ -1,11 +1,10 @@
 //! Static single assignment form. The rules place the φs and match uses to definitions; this hands their rows to `ir`.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
-use super::{Analyzer, Focus, Request};
-use crate::datalog::value::Value;
+use super::{Analyzer, Focus};
 use crate::diagnostic::Result;
-use crate::facts::Subject;
+use crate::facts::{ProgramIds, Subject};
 use crate::ir::{BlockId, Program, Renaming, Site, VariableId};
 
 /// Where φs are placed.
@@ -23,62 +22,52 @@ pub enum SsaStyle {
     Maximal,
 }
 
-/// What an id names, within its function.
-#[derive(Clone, Copy)]
-enum Part {
-    Site(Site),
-    Variable(VariableId),
-}
-
 /// The same program in strict SSA form, without its unreachable blocks.
 pub fn into_ssa(mut program: Program, style: SsaStyle) -> Result<Program> {
-    let name = |relation: &str| format!("{}.{relation}", <&str>::from(style));
-    let only =
-        vec!["reachable".into(), "versioned".into(), name("placed"), name("read"), name("version_out")];
-    let analyzer = Analyzer::new(Request { only, ..Request::default() })?;
-    let answers = analyzer.run(Subject::Program(program.clone()), Focus::default())?;
-    let parts: HashMap<Value, (usize, Part), rustc_hash::FxBuildHasher> =
-        answers.database.listed_first().iter().copied().zip(parts(&program)).collect();
+    let of_style = |relation: &str| format!("{}.{relation}", <&str>::from(style));
+    let [placed, read, version_out] = ["placed", "read", "version_out"].map(of_style);
+    let relations = ["reachable", "versioned", &placed, &read, &version_out];
+    let analyzer = Analyzer::giving(relations.map(String::from).into())?;
+    let mut database = analyzer.run(Subject::Program(program.clone()), Focus::default())?.database;
+
+    // What each id names, with the position of its function.
+    let mut blocks = FxHashMap::default();
+    let mut variables = FxHashMap::default();
+    let mut sites = FxHashMap::default();
+    let ids = ProgramIds::new(&program, database.symbols_mut());
+    for (function, ids) in ids.by_function(&program).enumerate() {
+        sites.insert(ids.function, Site::Start);
+        for (position, &id) in ids.blocks.iter().enumerate() {
+            blocks.insert(id, (function, BlockId::new(position)));
+            sites.insert(id, Site::Phi(BlockId::new(position)));
+        }
+        for (position, &id) in ids.statements.iter().enumerate() {
+            sites.insert(id, Site::Statement(position));
+        }
+        for (position, &id) in ids.variables.iter().enumerate() {
+            variables.insert(id, (function, VariableId::new(position)));
+        }
+    }
 
     let mut renamings = Vec::from_iter(program.functions.iter().map(|_| Renaming::default()));
-    for (position, &relation) in analyzer.outputs.iter().enumerate() {
-        answers.database.for_each(relation, |row| {
-            let renaming = &mut renamings[parts[&row[0]].0];
-            let part = |column: usize| row.get(column).map(|id| parts[id].1);
-            match (position, parts[&row[0]].1, part(1), part(2)) {
-                (0, Part::Site(Site::Phi(block)), ..) => renaming.reachable.push(block),
-                (1, Part::Variable(variable), ..) => renaming.versioned.push(variable),
-                (2, Part::Site(Site::Phi(block)), Some(Part::Variable(variable)), _) => {
-                    renaming.phis.push((block, variable))
-                }
-                (_, Part::Site(at), Some(Part::Variable(variable)), Some(Part::Site(site))) => {
-                    _ = renaming.versions.insert((at, variable), site)
-                }
-                _ => unreachable!("the rules declare these columns"),
-            }
+    database.for_each(analyzer.shipped("reachable"), |row| {
+        let (function, block) = blocks[&row[0]];
+        renamings[function].reachable.push(block);
+    });
+    database.for_each(analyzer.shipped("versioned"), |row| {
+        let (function, variable) = variables[&row[0]];
+        renamings[function].versioned.push(variable);
+    });
+    database.for_each(analyzer.shipped(&placed), |row| {
+        let (function, block) = blocks[&row[0]];
+        renamings[function].phis.push((block, variables[&row[1]].1));
+    });
+    for relation in [&read, &version_out] {
+        database.for_each(analyzer.shipped(relation), |row| {
+            let (function, variable) = variables[&row[1]];
+            renamings[function].versions.insert((sites[&row[0]], variable), sites[&row[2]]);
         });
     }
     program.functions.iter_mut().zip(renamings).for_each(|(function, renaming)| function.rename(renaming));
     Ok(program)
-}
-
-/// In the order in which facts list their ids.
-fn parts(program: &Program) -> impl Iterator<Item = (usize, Part)> {
-    let each = |parts: fn(&crate::ir::Function) -> Vec<Part>| {
-        program.functions.iter().enumerate().flat_map(move |(position, function)| {
-            parts(function).into_iter().map(move |part| (position, part))
-        })
-    };
-    itertools::chain!(
-        each(|_| vec![Part::Site(Site::Start)]),
-        each(|function| function
-            .blocks
-            .indices()
-            .map(|block: BlockId| Part::Site(Site::Phi(block)))
-            .collect()),
-        each(|function| (0..function.statements().count())
-            .map(|position| Part::Site(Site::Statement(position)))
-            .collect()),
-        each(|function| function.variables.indices().map(Part::Variable).collect()),
-    )
 }

@@ -47,13 +47,11 @@ pub struct Plan {
 impl Job {
     pub(super) fn relations(&self) -> Vec<(RelationId, TableKind)> {
         let rules = self.analyzer.rules();
-        let is_size =
-            |id: RelationId| rules.relations[id].prints_size && rules.relations[id].outputs.is_empty();
         let outputs = self
             .analyzer
             .outputs()
             .iter()
-            .map(|&id| (id, if is_size(id) { TableKind::Size } else { TableKind::Output }));
+            .map(|&id| (id, if rules.is_only_counted(id) { TableKind::Size } else { TableKind::Output }));
         outputs
             .chain(
                 Fact::iter().filter(|_| self.with_facts).map(|fact| (fact.relation(rules), TableKind::Fact)),
@@ -66,19 +64,13 @@ impl Job {
         let relations = self.relations();
         // Some file systems do not tell letter cases apart.
         let mut taken = vec!["summary".to_owned()];
-        for relation in relations
-            .iter()
-            .filter(|(_, kind)| *kind == TableKind::Output)
-            .map(|&(id, _)| &rules.relations[id])
-        {
-            if taken.contains(&relation.name.to_lowercase()) {
-                let cause = format!(
-                    "`batch` writes another file named {}.csv; rename this relation",
-                    relation.name.to_lowercase()
-                );
-                return Err(rules.sources.error(&[Diagnostic::error(relation.span, cause)]));
+        for &(id, _) in relations.iter().filter(|(_, kind)| *kind == TableKind::Output) {
+            let name = rules.name_of(id).to_lowercase();
+            if taken.contains(&name) {
+                let cause = format!("`batch` writes another file named {name}.csv; rename this relation");
+                return Err(rules.error_about(id, cause));
             }
-            taken.push(relation.name.to_lowercase());
+            taken.push(name);
         }
         if let Some((_, input)) = rules.inputs().find(|(_, input)| input.file.is_none()) {
             return Err(rules.sources.error(&[Diagnostic::error(
@@ -86,10 +78,8 @@ impl Job {
                 "`batch` cannot read standard input again for each program",
             )]));
         }
-        let table = |(id, kind): (RelationId, _)| {
-            let columns = rules.relations[id].columns.iter().map(|column| column.name.clone()).collect();
-            Table { name: rules.relations[id].name.clone(), columns, kind }
-        };
+        let table =
+            |(id, kind)| Table { name: rules.name_of(id).to_owned(), columns: rules.column_names(id), kind };
         Ok(relations.into_iter().map(table).collect())
     }
 
@@ -99,7 +89,7 @@ impl Job {
         let needed = rules.needed_for(self.analyzer.outputs());
         needed
             .iter_enumerated()
-            .any(|(id, &is_needed)| is_needed && rules.relations[id].name == Fact::Location.name())
+            .any(|(id, &is_needed)| is_needed && rules.name_of(id) == Fact::Location.name())
     }
 
     pub(super) fn settings(&self) -> Result<Settings> {
@@ -110,7 +100,7 @@ impl Job {
         let relations = self
             .relations()
             .into_iter()
-            .map(|(id, kind)| format!("{} {kind:?}", rules.relations[id].name))
+            .map(|(id, kind)| format!("{} {kind:?}", rules.name_of(id)))
             .join(",");
         let options = format!("{relations} {:?} {:?} {}", self.reading, self.function, self.analyzer.manner);
         // Two builds of one version can differ.

@@ -10,7 +10,7 @@ use super::watch::{Limits, watch};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The files of one set of rules. As under `analyze -r`, they see the facts and the shipped relations
+    /// The files of one set of rules. As under `analyze -r`, they see the facts and the public relations
     #[arg(required = true, value_name = "FILE.dl")]
     files: Vec<PathBuf>,
     #[command(flatten)]

@@ -13,7 +13,7 @@ use super::{names, print};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The rules. With -a, they see the facts and the shipped relations
+    /// The rules. With -a, they see the facts and the public relations
     #[arg(value_name = "PROGRAM.dl", required_unless_present = "analyses")]
     program: Option<PathBuf>,
     /// Shipped analyses to compile. Their inputs are the facts

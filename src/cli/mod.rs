@@ -82,7 +82,7 @@ enum Command {
     #[command(after_help = examples(&["show examples/sum.c --as ssa", "show examples/loop.tac --as cfg --format svg"]))]
     Show(show::Options),
     /// List the shipped analyses, or print the rules of one
-    #[command(after_help = examples(&["rules", "rules liveness"]))]
+    #[command(after_help = examples(&["rules", "rules liveness", "rules --copy loose_temporary"]))]
     Rules(rules::Options),
     /// Print a script that completes taclog's commands in a shell
     #[command(after_help = examples(&["completions bash > ~/.local/share/bash-completion/completions/taclog"]))]

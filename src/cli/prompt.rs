@@ -12,7 +12,7 @@ use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Editor};
 
-use super::question::Asked;
+use super::question::{Asked, Purpose};
 use super::suggestions::Vocabulary;
 use super::{print, tell, why};
 
@@ -112,8 +112,9 @@ impl Prompt {
         match command {
             ":help" | "help" | "?" => return print(|out| writeln!(out, "{HELP}")),
             ":why" => {
-                return self
-                    .ask(rest, false, |reply, project| why::Manner::default().explain(reply, project));
+                return self.ask(rest, Purpose::Proof, |reply, project| {
+                    why::Manner::default().explain(reply, project)
+                });
             }
             ":rules" => {
                 let text = |addition: &Addition| match addition {
@@ -146,7 +147,8 @@ impl Prompt {
                         });
                     }
                 }
-                return self.ask(entry, true, |reply, _| super::query::table(reply, format, most_rows));
+                return self
+                    .ask(entry, Purpose::Rows, |reply, _| super::query::table(reply, format, most_rows));
             }
         }
         self.read_rules(additions)
@@ -155,14 +157,13 @@ impl Prompt {
     fn ask(
         &mut self,
         text: &str,
-        notes_emptiness: bool,
+        purpose: Purpose,
         write: impl FnOnce(&mut crate::analysis::Reply, &crate::Project) -> Vec<u8>,
     ) -> Result<()> {
         let question = self.asked.prepare(&self.inquiry, &self.request, Some(["question", text]))?;
         let project = self.asked.inputs.project();
-        let written = self
-            .asked
-            .answer(&mut self.inquiry, &question, notes_emptiness, |reply| write(reply, project))?;
+        let written =
+            self.asked.answer(&mut self.inquiry, &question, purpose, |reply| write(reply, project))?;
         self.asked.inputs.tell_of_sources_left_out();
         print(|out| out.write_all(&written.unwrap_or_default()))
     }
@@ -191,7 +192,7 @@ impl Prompt {
             !matches!(additions.last(), Some(Addition::Typed(_))) && !warning.contains("--> addition ")
         };
         self.asked.files.rules.warn(rules.rules().warnings().filter(is_news));
-        self.asked.answer(&mut self.inquiry, &rules, false, |_| ())?;
+        self.asked.answer(&mut self.inquiry, &rules, Purpose::Rows, |_| ())?;
         self.editor.set_helper(Some(Vocabulary(rules.vocabulary())));
         (self.request, self.additions) = (request, additions);
         Ok(())

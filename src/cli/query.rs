@@ -4,7 +4,7 @@ use crate::Result;
 use crate::analysis::Reply;
 use crate::report::{self, RowFormat};
 
-use super::question::Asked;
+use super::question::{Asked, Purpose};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -26,7 +26,7 @@ pub fn table(reply: &Reply, format: RowFormat, most_rows: usize) -> Vec<u8> {
 
 pub fn run(Options { question, format, asked }: Options) -> Result<()> {
     match question {
-        Some(question) => asked.once(&question, true, |reply| table(reply, format, usize::MAX)),
+        Some(question) => asked.once(&question, Purpose::Rows, |reply| table(reply, format, usize::MAX)),
         None => super::prompt::run(asked, format),
     }
 }

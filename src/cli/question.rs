@@ -9,6 +9,15 @@ use super::inputs::Inputs;
 use super::request::RuleFiles;
 use super::watch::{Limits, Profiling, watch};
 
+/// What is wanted of a question.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// Its rows, with a note if there are none. It can name only public relations.
+    Rows,
+    /// A proof, which can be of any relation.
+    Proof,
+}
+
 #[derive(clap::Args)]
 #[command(mut_arg("paths", |paths| paths.help("The files of one program, a folder that `taclog facts` wrote, or a plain Datalog program (.dl)")))]
 pub struct Asked {
@@ -71,8 +80,9 @@ impl Asked {
         if name.is_empty() || !name.chars().all(|each| each.is_alphanumeric() || "_.?".contains(each)) {
             return prepare(Some(Source::new(title, text)));
         }
-        let vocabulary = prepare(None)?.vocabulary();
-        let columns = vocabulary.iter().find(|(own, _)| own == name).map(|(_, columns)| columns.join(", "));
+        let without_question = prepare(None)?;
+        let rules = without_question.rules();
+        let columns = rules.relation(name).map(|id| rules.column_names(id).join(", "));
         prepare(Some(Source::new(title, format!("{name}({})", columns.unwrap_or_default()))))
     }
 
@@ -81,11 +91,15 @@ impl Asked {
         &self,
         inquiry: &mut Inquiry,
         question: &Question,
-        notes_emptiness: bool,
+        purpose: Purpose,
         use_it: impl FnOnce(&mut Reply) -> T,
     ) -> Result<Option<T>> {
+        let is_query = purpose == Purpose::Rows;
+        if is_query {
+            question.check_public()?;
+        }
         let watched =
-            self.profiling.of(question.rules(), question.relation().filter(|_| notes_emptiness).as_slice());
+            self.profiling.of(question.rules(), question.relation().filter(|_| is_query).as_slice());
         let answered = watch(Some(&watched), self.limits, |_| {
             inquiry.answer(question, &watched.monitor, |reply| (reply.warnings(), use_it(reply)))
         })?;
@@ -100,14 +114,14 @@ impl Asked {
     pub fn once(
         &self,
         text: &str,
-        notes_emptiness: bool,
+        purpose: Purpose,
         write: impl FnOnce(&mut Reply) -> Vec<u8>,
     ) -> Result<()> {
         let request = self.request()?;
         let mut inquiry = self.inquiry(true)?;
         let question = self.prepare(&inquiry, &request, Some(["-e", text]))?;
         self.files.rules.warn(question.rules().warnings());
-        let written = self.answer(&mut inquiry, &question, notes_emptiness, write)?;
+        let written = self.answer(&mut inquiry, &question, purpose, write)?;
         self.inputs.tell_of_sources_left_out();
         // The process is about to end, which frees the memory faster.
         std::mem::forget(inquiry);

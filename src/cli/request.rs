@@ -15,7 +15,7 @@ pub struct RuleFiles {
     /// The shipped analyses to run [default without -r: reaching,liveness,dominance,phi,shape]
     #[arg(short, long = "analysis", value_name = "NAME", value_delimiter = ',', ignore_case = true, value_parser = names(ANALYSES))]
     analyses: Vec<String>,
-    /// A rule file of your own. It sees all facts and all shipped relations
+    /// A rule file of your own. It can use the facts and the public relations of the shipped rules
     #[arg(short, long = "rules", value_name = "FILE.dl")]
     rule_files: Vec<PathBuf>,
     /// The folder that holds the files for the `.input`s of your rules
@@ -36,7 +36,7 @@ pub struct RequestOptions {
     /// Give direction, interference and shape at every statement, not only at pointer stores and returns
     #[arg(long)]
     every_statement: bool,
-    /// What evaluates the rules
+    /// Compute reaching, liveness, dominance and phi on this Datalog engine, for a second opinion
     #[arg(long, default_value = "taclog", ignore_case = true)]
     engine: Engine,
     #[arg(skip)]
@@ -69,6 +69,9 @@ impl RequestOptions {
             ..self.files.request()?
         })?;
         self.files.rules.warn(analyzer.warnings().filter(|_| shows_warnings));
+        if shows_warnings {
+            self.files.rules.note(analyzer.engine_notes());
+        }
         Ok(analyzer)
     }
 }

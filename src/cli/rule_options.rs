@@ -16,10 +16,10 @@ pub struct RuleOptions {
     /// A shared library with the code of `.functor`s [default: functors]
     #[arg(short = 'l', long, value_name = "NAME")]
     libraries: Vec<String>,
-    /// A folder that holds such libraries [default: .]
+    /// A folder in which -l looks for libraries [default: .]
     #[arg(short = 'L', long, value_name = "DIR")]
     library_dir: Vec<PathBuf>,
-    /// Let a head take any value of the right kind, as Soufflé did before 2.0
+    /// Ignore subtypes in the head of a rule, as Soufflé did before 2.0
     #[arg(long)]
     legacy: bool,
     /// Print no warnings about rules, and no notes on empty outputs

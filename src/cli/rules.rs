@@ -10,12 +10,20 @@ pub struct Options {
     /// The rule file to print
     #[arg(ignore_case = true, value_parser = names(catalog::all()))]
     name: Option<String>,
-    /// Describe every relation, in Markdown
+    /// Describe every public relation, in Markdown
     #[arg(long, conflicts_with = "name")]
     reference: bool,
+    /// Print the rules of a relation and of the private ones that it needs, to paste into a file of your own
+    #[arg(long, value_name = "RELATION", conflicts_with_all = ["name", "reference"])]
+    copy: Option<String>,
 }
 
-pub fn run(Options { name, reference }: Options) -> Result<()> {
+pub fn run(Options { name, reference, copy }: Options) -> Result<()> {
+    if let Some(relation) = copy {
+        let text = catalog::copy_of(&relation)?;
+        // The first line break lets this be appended to a file that does not end in one.
+        return print(|out| write!(out, "\n{text}"));
+    }
     if let Some(name) = name {
         let file = RuleFile::find(&name, catalog::all())?;
         return print(|out| out.write_all(file.text.as_bytes()));

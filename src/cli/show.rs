@@ -1,6 +1,6 @@
 //! `taclog show`
 
-use crate::analysis::{Analyzer, Focus, Request, SsaStyle, into_ssa};
+use crate::analysis::{Analyzer, Focus, SsaStyle, into_ssa};
 use crate::facts::Subject;
 use crate::report::{self, GraphFormat, Picture};
 use crate::{Result, frontend, ir};
@@ -89,7 +89,7 @@ fn shown(options: &Options) -> Result<Vec<u8>> {
     let subject =
         if options.rewrites() { Subject::Program(options.program(is_local)?) } else { inputs.subject()? };
     let only = picture.relations().iter().map(|&name| name.to_owned()).collect();
-    let analyzer = Analyzer::new(Request { only, ..Request::default() })?;
+    let analyzer = Analyzer::giving(only)?;
     let answers = analyzer
         .run(subject, Focus { function: function.as_deref().filter(|_| is_local), ..Focus::default() })?;
     report::draw(&answers, picture, *format, function.as_deref())

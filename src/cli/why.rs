@@ -5,7 +5,7 @@ use std::io::Write;
 use crate::analysis::Reply;
 use crate::{Project, Result, report};
 
-use super::question::Asked;
+use super::question::{Asked, Purpose};
 
 /// About as many as can be read.
 const USUAL_STEPS: usize = 300;
@@ -77,5 +77,5 @@ impl Manner {
 }
 
 pub fn run(Options { question, manner, asked }: Options) -> Result<()> {
-    asked.once(&question, false, |reply| manner.explain(reply, asked.inputs.project()))
+    asked.once(&question, Purpose::Proof, |reply| manner.explain(reply, asked.inputs.project()))
 }

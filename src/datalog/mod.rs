@@ -23,4 +23,5 @@ pub(crate) use explain::Trace;
 pub use explain::{Explanation, Reason, Step};
 pub use external::Functors;
 pub use program::{Program, RelationId};
+pub(crate) use syntax::excerpt;
 pub use value::field::{Field, Row};

@@ -36,8 +36,7 @@ pub fn read(folder: &Path, database: &mut Database, tables: &mut Tables) -> Resu
         if !tables.wants(fact) && fact != Fact::Constant {
             continue;
         }
-        let input =
-            schema.relation(fact.name()).and_then(|relation| schema.relations[relation].inputs.first());
+        let input = schema.relation(fact.name()).and_then(|relation| schema.inputs_of(relation).first());
         let Some((path, input)) = input.and_then(|input| Some((input.path_in(folder)?, input))) else {
             return Err(Error::in_file(
                 &schema_path,
@@ -45,7 +44,7 @@ pub fn read(folder: &Path, database: &mut Database, tables: &mut Tables) -> Resu
             ));
         };
         let source = read_own(&path)?;
-        let columns = &rules.relations[fact.relation(rules)].columns;
+        let columns = rules.columns_of(fact.relation(rules));
         reader.file(fact, &source.text, input, columns, tables).map_err(|problem| source.error(problem))?;
     }
     Ok(reader.ids)

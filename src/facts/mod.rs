@@ -27,10 +27,11 @@ use crate::diagnostic::{Result, Source};
 use crate::frontend;
 use crate::ir;
 
+pub(crate) const SCHEMA_PATH: &str = "facts/schema.dl";
 pub(crate) const SCHEMA: &str = include_str!("../../facts/schema.dl");
 
 pub(crate) fn schema() -> (Layer, Source) {
-    (Layer::Library, Source::new("facts/schema.dl", SCHEMA))
+    (Layer::Library, Source::new(SCHEMA_PATH, SCHEMA))
 }
 
 /// The relations of the schema. Those that declare ids come before those that refer to them.
@@ -206,7 +207,7 @@ mod tests {
     #[test]
     fn the_schema_declares_exactly_the_facts() {
         let rules = Program::compile_layers([schema()], &crate::datalog::Options::default()).unwrap();
-        let declared = rules.relations.iter().map(|relation| relation.name.as_str()).sorted();
+        let declared = rules.relation_ids().map(|id| rules.name_of(id)).sorted();
         itertools::assert_equal(declared, Fact::iter().map(Fact::name).sorted());
     }
 }

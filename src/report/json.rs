@@ -33,10 +33,11 @@ pub fn json(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
     for (position, &id) in
         answers.analyzer.outputs.iter().filter(|&&id| Some(id) != answers.analyzer.findings).enumerate()
     {
-        let relation = &database.program.relations[id];
-        write!(out, "{}\n{}:[", if position > 0 { "," } else { "" }, json!(relation.name))?;
+        let name = database.program.name_of(id);
+        let columns = database.program.columns_of(id);
+        write!(out, "{}\n{}:[", if position > 0 { "," } else { "" }, json!(name))?;
         for (position, row) in listing.rows(id, usize::MAX).iter().enumerate() {
-            let fields = relation.columns.iter().zip(row).format_with(",", |(column, text), put| {
+            let fields = columns.iter().zip(row).format_with(",", |(column, text), put| {
                 let number = text
                     .parse()
                     .ok()

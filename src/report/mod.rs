@@ -25,13 +25,13 @@ pub use json::{json, sarif};
 pub use page::{PAGE_RELATIONS, corpus_page, program_page};
 pub use profile::profile;
 pub use proof::proof;
-pub use reference::reference;
+pub use reference::{catalog, reference};
 pub use rounds::rounds;
-pub use tables::{RowFormat, catalog, printable, rows, sizes};
+pub use tables::{RowFormat, printable, rows, sizes};
 
 use self::code::Code;
 use crate::analysis::Answers;
-use crate::analysis::catalog::{DEFAULT, RuleFile};
+use crate::analysis::catalog::{RuleFile, default_analyses};
 use crate::files::Project;
 
 /// A program of more statements is summed up, unless one function is asked for.
@@ -42,7 +42,7 @@ pub const LISTING: [&str; 6] = ["edge", "entry", "def", "statement_text", "sourc
 
 /// The analyses that were asked for and have a drawing.
 fn drawn<'a>(answers: &'a Answers) -> impl Iterator<Item = &'static RuleFile> + 'a {
-    answers.analyzer.analyses.iter().copied().filter(|file| DEFAULT.contains(file))
+    answers.analyzer.analyses.iter().copied().filter(|file| default_analyses().contains(file))
 }
 
 /// The findings as a compiler's warnings, if any were asked for.

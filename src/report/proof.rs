@@ -56,10 +56,8 @@ pub fn proof(
 }
 
 fn symbols<'a>(reply: &'a Reply, step: &'a Step) -> impl Iterator<Item = Value> + 'a {
-    let fields = step
-        .atom
-        .iter()
-        .flat_map(|(id, values)| reply.database.program.relations[*id].columns.iter().zip(values));
+    let fields =
+        step.atom.iter().flat_map(|(id, values)| reply.database.program.columns_of(*id).iter().zip(values));
     fields.filter(|(column, _)| column.kind == Kind::Symbol).filter_map(|(_, value)| *value)
 }
 
@@ -131,9 +129,7 @@ impl Drawing<'_> {
 
     fn line(&self, Step { text, reason, rule, atom, .. }: &Step) -> String {
         let rule = rule.as_deref().unwrap_or("the question");
-        let is_fact = || {
-            atom.as_ref().is_some_and(|(id, _)| self.reply.database.program.relations[*id].rules.is_empty())
-        };
+        let is_fact = || atom.as_ref().is_some_and(|(id, _)| !self.reply.database.program.has_rules(*id));
         match reason {
             Reason::Fact => format!("{text}  fact"),
             Reason::Rule => format!("{text}  by {rule}"),

@@ -7,11 +7,9 @@ use indicatif::HumanCount;
 use itertools::Itertools;
 
 use super::aligned;
-use crate::analysis::catalog::{ANALYSES, SCHEMA, SUPPORT};
 use crate::analysis::{Answers, Reply};
+use crate::datalog::RelationId;
 use crate::datalog::io::{Format, Listing};
-use crate::datalog::program::Declaration;
-use crate::datalog::{Program, RelationId};
 use crate::diagnostic::counted;
 
 /// A relation of more rows is cut to [`ROWS_WHEN_CUT`].
@@ -26,12 +24,12 @@ pub fn own_outputs(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
         .collect();
     let listing = Listing::new(database);
     for &id in analyzer.outputs.iter().filter(|id| !drawn.contains(id)) {
-        let relation = &database.program.relations[id];
+        let rules = database.program;
         let size = database.size(id);
-        writeln!(out, "{}: {}", relation.name, counted(size, "row"))?;
-        if size > 0 && !(relation.prints_size && relation.outputs.is_empty()) {
+        writeln!(out, "{}: {}", rules.name_of(id), counted(size, "row"))?;
+        if size > 0 && !rules.is_only_counted(id) {
             let rows = listing.rows(id, if size > MOST_ROWS { ROWS_WHEN_CUT } else { size });
-            table(relation, &rows, "  ", out)?;
+            table(&rules.column_names(id), &rows, "  ", out)?;
             if rows.len() < size {
                 writeln!(
                     out,
@@ -45,14 +43,9 @@ pub fn own_outputs(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn table(
-    relation: &Declaration,
-    rows: &[Vec<Cow<str>>],
-    margin: &str,
-    out: &mut dyn Write,
-) -> io::Result<()> {
+fn table(columns: &[String], rows: &[Vec<Cow<str>>], margin: &str, out: &mut dyn Write) -> io::Result<()> {
     aligned(out, |out| {
-        writeln!(out, "{margin}{}", relation.columns.iter().map(|column| &column.name).format("\t"))?;
+        writeln!(out, "{margin}{}", columns.join("\t"))?;
         rows.iter().try_for_each(|row| {
             writeln!(out, "{margin}{}", row.iter().map(|field| printable(field)).format("\t"))
         })
@@ -74,16 +67,16 @@ pub enum RowFormat {
 pub fn rows(reply: &Reply, format: RowFormat, most: usize, out: &mut dyn Write) -> io::Result<()> {
     let listing = Listing::new(&reply.database);
     let size = reply.size();
-    let relation = &reply.database.program.relations[reply.relation];
+    let columns = reply.database.program.column_names(reply.relation);
     match format {
         RowFormat::Csv => listing.write(reply.relation, &Format::csv(), out),
         RowFormat::Json => listing.write_json(reply.relation, true, out),
-        RowFormat::Text if relation.columns.is_empty() => {
+        RowFormat::Text if columns.is_empty() => {
             writeln!(out, "{}", if size > 0 { "yes" } else { "no" })
         }
         RowFormat::Text => {
             if size > 0 {
-                table(relation, &listing.rows(reply.relation, most), "", out)?;
+                table(&columns, &listing.rows(reply.relation, most), "", out)?;
             }
             writeln!(
                 out,
@@ -105,10 +98,7 @@ pub fn printable(text: &str) -> String {
 /// The number of rows of each output.
 pub fn sizes(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
     let size = |&id: &RelationId| {
-        (
-            &answers.database.program.relations[id].name,
-            HumanCount(answers.database.size(id) as u64).to_string(),
-        )
+        (answers.database.program.name_of(id), HumanCount(answers.database.size(id) as u64).to_string())
     };
     let sizes: Vec<_> = answers.analyzer.outputs.iter().map(size).collect();
     let width = sizes.iter().map(|(_, size)| size.len()).fold("rows".len(), usize::max);
@@ -117,30 +107,4 @@ pub fn sizes(answers: &Answers, out: &mut dyn Write) -> io::Result<()> {
         sizes.iter().try_for_each(|(name, size)| writeln!(out, "{name}\t{size:>width$}"))?;
         writeln!(out)
     })
-}
-
-/// The shipped analyses with their outputs, and the names of all else that rules can use.
-pub fn catalog(rules: &Program, out: &mut dyn Write) -> io::Result<()> {
-    for file in ANALYSES {
-        writeln!(out, "{}\n  {}", file.name, file.question())?;
-        for relation in file.outputs(rules).into_iter().map(|id| &rules.relations[id]) {
-            writeln!(
-                out,
-                "    {}({})",
-                relation.name,
-                relation.columns.iter().map(|column| &column.name).format(", ")
-            )?;
-        }
-    }
-    writeln!(out, "\nRule files can also use the relations of:")?;
-    aligned(out, |out| {
-        [&SCHEMA]
-            .into_iter()
-            .chain(SUPPORT)
-            .try_for_each(|file| writeln!(out, "  {}\t{}", file.name, file.question()))
-    })?;
-    writeln!(
-        out,
-        "\n`taclog rules NAME` prints a file, and `taclog rules --reference` describes every relation."
-    )
 }

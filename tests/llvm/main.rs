@@ -151,13 +151,15 @@ fn a_batch_of_lua_zlib_and_odd_files_has_the_rows_of_analyze() {
 }
 
 #[test]
-fn ascent_agrees_on_lua() {
+fn three_engines_agree_on_lua() {
     let folder = Folder::new();
     let modules = compile_all(&folder, &lua_sources(), "lua").join(" ");
-    for engine in ["taclog", "ascent"] {
-        folder.taclog(&format!("analyze {modules} --engine {engine} -o {engine}"));
+    for engine in ["taclog", "ascent", "crepe"] {
+        folder.taclog(&format!(
+            "analyze {modules} -a reaching,liveness,dominance,phi --engine {engine} -o {engine}"
+        ));
+        assert_same_files(&folder.path("taclog"), &folder.path(engine));
     }
-    assert_same_files(&folder.path("taclog"), &folder.path("ascent"));
     assert!(folder.csv("ascent/phi.csv").len() > 1000);
 }
 

@@ -16,8 +16,13 @@ const LAST: usize = BLOCKS - 1;
 const RULES: &str = r#"
 .decl miscounted(block: Block)
 miscounted(b) :- dominator_depth(n, b), count : dominates(_, b) != n.
+.decl postdominator_depth(depth: number, block: Block)
+postdominator_depth(1, b) :- block(b, _, _), !ipdom(b, _).
+postdominator_depth(n + 1, b) :- postdominator_depth(n, p), ipdom(b, p).
 miscounted(b) :- postdominator_depth(n, b), count : postdominates(_, b) != n.
 miscounted(b) :- idom(b, p), !dominates(p, b); ipdom(b, p), !postdominates(p, b).
+.init from_entry = FromEntry
+.init from_ends = FromEnds
 .decl climbed(tree: symbol)
 climbed("idom") :- from_entry.climbed(_).
 climbed("ipdom") :- from_ends.climbed(_).

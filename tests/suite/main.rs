@@ -41,4 +41,5 @@ mod second_returns;
 mod slurm;
 mod sparse;
 mod tac_text;
+mod visibility;
 mod watching;

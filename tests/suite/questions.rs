@@ -103,7 +103,9 @@ fn a_proof_about_a_program_shows_source_lines_and_can_be_cut_short() {
     folder.write("own.dl", ".decl carried(var: Var)\ncarried(v) :- phi(_, v).");
     let whole = ask(&folder, "why p.tac -r own.dl", "carried(_)");
     assert!(
-        whole.starts_with("carried(\"f%x\")  by own.dl:2\n└─ phi(\"f/L\", \"f%x\")  by rules/phi.dl:"),
+        whole.starts_with(
+            "carried(\"f%x\")  by own.dl:2\n└─ phi(\"f/L\", \"f%x\")  by rules/dataflow/phi.dl:"
+        ),
         "{whole}"
     );
     assert_contains(&whole, "f:2 is p.tac:3: L: x = x + n");
@@ -141,7 +143,7 @@ fn the_prompt_takes_rules_and_keeps_what_a_reload_does_not_change() {
 
     folder.write("own.dl", ".decl merged(var: Var)\nmerged(v) :- phi_maximal(_, v), !phi(_, v).");
     let second = say(":reload\nmerged");
-    assert!(!second.contains("rules/dominance.dl") && second.contains("var\nf%n\n"), "{second}");
+    assert!(!second.contains("rules/cfg/dominance.dl") && second.contains("var\nf%n\n"), "{second}");
     let added = say(
         ".decl named(name: symbol)\nnamed(n) :-\n  merged(v), variable(v, _, n).\nnamed(\"more\").\nnamed(n).",
     );

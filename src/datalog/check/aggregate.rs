@@ -1,6 +1,6 @@
-//! Flattens aggregates, with Soufflé's scopes. A variable of the target is the aggregate's own even if its
-//! name is bound outside. One that is used outside but bound only inside is a witness: it takes the values
-//! at the extreme.
+//! Flattens aggregates, following Soufflé's scoping rules. A variable in the aggregated expression is local to the
+//! aggregate, even if the same name is bound outside. A variable that is used outside but bound only inside is a
+//! *witness*: it takes the values for which the minimum or maximum is reached.
 
 use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;

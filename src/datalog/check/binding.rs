@@ -1,4 +1,4 @@
-//! Whether every variable of a rule gets a value.
+//! Checks that every variable of a rule is bound by its body.
 
 use fixedbitset::FixedBitSet;
 

@@ -1,4 +1,4 @@
-//! Takes each clause through its stages, from the text to the rules that are evaluated.
+//! Takes each clause through the checker's passes, from its syntax tree to the rules that are evaluated.
 
 use index_vec::IndexVec;
 

@@ -1,4 +1,4 @@
-//! `autoinc()`, which gives each solution of its rule a number of its own.
+//! Implements `autoinc()`, which gives each solution of a rule's body a distinct number.
 
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;

@@ -1,4 +1,4 @@
-//! `.functor`, `.decl` and the directives about a relation.
+//! Checks `.functor` and `.decl`, and directives such as `.input` that apply to a relation.
 
 use super::names::Names;
 use super::types::TypeId;
@@ -74,11 +74,13 @@ impl Checker<'_> {
     fn add_relation(
         &mut self,
         layer: Layer,
-        name: &ast::Name,
+        written: &ast::RelationDeclaration,
         columns: Vec<Column>,
         column_types: Vec<Option<TypeId>>,
     ) -> Result<RelationId, Box<Diagnostic>> {
-        self.names.declare(layer, name, self.relations.next_idx())?;
+        let name = &written.name;
+        let visibility = self.names.visibility(layer, written);
+        self.names.declare(layer, name, visibility, self.relations.next_idx())?;
         if let Some(type_span) = self.types.declared_at(layer, &name.text) {
             let error = Diagnostic::error(name.span, format!("`{}` is also the name of a type", name.text));
             self.diagnostics.push(error.related(type_span, "declared here"));
@@ -92,6 +94,7 @@ impl Checker<'_> {
         Ok(self.relations.push(Declaration {
             name: name.text.clone(),
             layer,
+            visibility,
             span: name.span,
             columns,
             inputs: Vec::new(),
@@ -111,7 +114,7 @@ impl Checker<'_> {
             .iter()
             .map(|attribute| self.column(layer, &attribute.name.text, &attribute.type_name))
             .unzip();
-        let id = self.add_relation(layer, name, columns, types)?;
+        let id = self.add_relation(layer, written, columns, types)?;
         let mut positions = Names::new("column");
         for (position, attribute) in attributes.iter().enumerate() {
             self.report(positions.declare(layer, &attribute.name, position));
@@ -179,13 +182,13 @@ impl Checker<'_> {
         written: &ast::RelationDeclaration,
         source: &ast::Name,
     ) -> Checked {
-        let id = self.names.find(layer, source)?;
+        let id = self.names.find(layer, source, &self.relations)?;
         self.check_ownership(layer, id, source)?;
         let (round, round_type) =
             self.column(layer, "iteration", &ast::Name { text: "unsigned".into(), span: source.span });
         let columns = self.relations[id].columns.iter().cloned().chain([round]).collect();
         let types = self.details[id].column_types.iter().copied().chain([round_type]).collect();
-        let history = self.add_relation(layer, &written.name, columns, types)?;
+        let history = self.add_relation(layer, written, columns, types)?;
         self.relations[history].history_of = Some(id);
         self.relations[id].upkeep.histories.push(history);
         Ok(())
@@ -193,7 +196,7 @@ impl Checker<'_> {
 
     fn direct(&mut self, layer: Layer, directive: &ast::Directive) -> Checked {
         let ast::Directive { kind, relation: name, options } = directive;
-        let id = self.names.find(layer, name)?;
+        let id = self.names.find(layer, name, &self.relations)?;
         if matches!(kind, DirectiveKind::Input | DirectiveKind::LimitSize) {
             self.check_ownership(layer, id, name)?;
         }

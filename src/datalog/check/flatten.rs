@@ -1,5 +1,5 @@
-//! One head and one conjunction to a flat, typed [`Rule`]. Each constant and each operation first gets a
-//! variable of its own.
+//! Turns one head and one conjunction into a flat, typed [`Rule`]. Nested expressions are taken apart: each
+//! constant and each operation first gets a variable of its own.
 
 use index_vec::IndexVec;
 use indexmap::IndexMap;
@@ -8,6 +8,7 @@ use super::inference::{Inference, Kinds};
 use super::names::Names;
 use super::normal_form::Signed;
 use super::types::{TypeId, Types};
+use super::visibility::RelationNames;
 use super::{Checker, Details, counter, simplify};
 use crate::datalog::external::ExternalId;
 use crate::datalog::program::{
@@ -153,7 +154,7 @@ pub struct Scope<'a> {
 #[derive(Clone, Copy)]
 pub struct Declared<'c> {
     types: &'c Types,
-    names: &'c Names<RelationId>,
+    names: &'c RelationNames,
     relations: &'c IndexVec<RelationId, Declaration>,
     details: &'c IndexVec<RelationId, Details>,
     functor_names: &'c Names<ExternalId>,
@@ -269,7 +270,7 @@ impl<'a> Flattener<'a, '_> {
 
     fn atom(&mut self, scope: &mut Scope<'a>, atom: &'a ast::Atom, role: Role) -> Option<Atom> {
         let Declared { names, relations, details, types, layer, .. } = self.declared;
-        let found = self.report(names.find(layer, &atom.relation)).filter(|&relation| {
+        let found = self.report(names.find(layer, &atom.relation, relations)).filter(|&relation| {
             let declaration = &relations[relation];
             self.check_arity(
                 &declaration.name,

@@ -1,4 +1,4 @@
-//! `.plan`, which is checked as Soufflé checks it and then ignored: the planner goes by the data.
+//! Checks `.plan` as Soufflé does. The hint is then ignored, since the planner works from statistics.
 
 use itertools::Itertools;
 

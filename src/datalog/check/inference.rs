@@ -1,5 +1,6 @@
-//! Finds the type of each variable of one rule. Kinds spread both ways through operators, comparisons and
-//! records. Subtypes come from the atoms that bind a variable, and must fit where it is put.
+//! Infers the type of each variable of one rule. The primitive kind propagates in both directions through
+//! operators, comparisons and records. A variable's subtype comes from the atoms that bind it, and must fit the
+//! columns in which it is used.
 
 use index_vec::IndexVec;
 use itertools::Itertools;

@@ -1,5 +1,5 @@
-//! Puts the rules of `inline` relations in place of their atoms. That never changes a result, but it lets a
-//! rule leave variables for its users to bind.
+//! Replaces each atom of an `inline` relation by the bodies of its rules. That never changes a result, but it lets
+//! an inline rule have variables that only its callers bind.
 
 use index_vec::{IndexVec, index_vec};
 use petgraph::algo::kosaraju_scc;

@@ -1,4 +1,4 @@
-//! Warnings of what is allowed, but most likely a slip.
+//! Warns about rules that are valid but most likely a mistake.
 
 use index_vec::IndexVec;
 use itertools::Itertools;
@@ -76,10 +76,10 @@ pub fn unfillable_relations(
             let warning =
                 Diagnostic::warning(relation.span, format!("`{}` {why}, so it stays empty", relation.name));
             diagnostics.push(match program.relation_in(Layer::Library, &relation.name) {
-                Some(_) => {
+                Some(hidden) if program.is_public(hidden) => {
                     warning.help("this hides taclog's relation of that name; to use that, drop the `.decl`")
                 }
-                None => warning,
+                _ => warning,
             });
         }
     }

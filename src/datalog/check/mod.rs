@@ -1,5 +1,5 @@
-//! Syntax trees to a [`Program`], or to all that is wrong with them: unknown names, types that do not
-//! fit, unbound variables and cycles through negation.
+//! The checker. It turns syntax trees into a [`Program`], or reports all their errors: unknown names, type errors,
+//! unbound variables and cycles through negation.
 
 mod aggregate;
 mod binding;
@@ -20,6 +20,7 @@ mod settle;
 mod simplify;
 mod strata;
 mod types;
+mod visibility;
 
 use std::path::PathBuf;
 
@@ -28,6 +29,7 @@ use rustc_hash::FxHashMap;
 
 use self::names::Names;
 use self::types::{TypeId, Types};
+use self::visibility::RelationNames;
 use super::Functors;
 use super::external::ExternalId;
 use super::program::{Declaration, Layer, Program, RelationId, Rule};
@@ -97,7 +99,9 @@ impl Program {
         options: &Options,
     ) -> Result<Program> {
         let mut items = Vec::new();
+        let mut library_size = 0;
         for (layer, source) in files {
+            library_size += usize::from(layer == Layer::Library);
             items.extend(reader.parse(layer, source).into_iter().map(|item| (layer, item)));
         }
         items.extend(
@@ -115,7 +119,8 @@ impl Program {
             return Err(stop_on_errors(&sources, &mut diagnostics).expect_err("the cause has been reported"));
         };
 
-        let mut checker = Checker::new(&items, options, diagnostics);
+        let names = RelationNames::new(&items, &sources, library_size);
+        let mut checker = Checker::new(&items, names, options, diagnostics);
         (checker.context.symbols, checker.context.records) =
             (earlier.symbols.clone(), earlier.records.clone());
         checker.declare_all(&items);
@@ -136,9 +141,12 @@ impl Program {
         Ok(program)
     }
 
-    /// Takes some of a relation's rules out.
-    pub(crate) fn retain_rules(&mut self, relation: RelationId, is_kept: impl Fn(&Sources, &Rule) -> bool) {
-        self.relations[relation].rules.retain(|&rule| is_kept(&self.sources, &self.rules[rule]));
+    /// Of the library's rules for a relation, keeps only those whose file passes the test.
+    pub(crate) fn retain_shipped_rules(&mut self, relation: RelationId, is_kept: impl Fn(&str) -> bool) {
+        self.relations[relation].rules.retain(|&rule| {
+            let Rule { layer, head, .. } = &self.rules[rule];
+            *layer == Layer::User || is_kept(&self.sources.get(head.span.source).name)
+        });
         self.strata = strata::order(&self.relations, &self.rules);
     }
 }
@@ -163,7 +171,7 @@ struct Details {
 
 struct Checker<'a> {
     types: Types,
-    names: Names<RelationId>,
+    names: RelationNames,
     relations: IndexVec<RelationId, Declaration>,
     details: IndexVec<RelationId, Details>,
     functor_names: Names<ExternalId>,
@@ -178,7 +186,12 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    fn new(items: &[(Layer, Item)], options: &Options, mut diagnostics: Vec<Diagnostic>) -> Self {
+    fn new(
+        items: &[(Layer, Item)],
+        names: RelationNames,
+        options: &Options,
+        mut diagnostics: Vec<Diagnostic>,
+    ) -> Self {
         let pragma = |(_, item): &(Layer, Item)| {
             if let Item::Pragma(key, value) = item { Some((key.clone(), value.clone())) } else { None }
         };
@@ -187,7 +200,7 @@ impl Checker<'_> {
         Checker {
             context: Context { compounds: types.compounds(), ..Context::default() },
             types,
-            names: Names::new("relation"),
+            names,
             relations: IndexVec::new(),
             details: IndexVec::new(),
             functor_names: Names::new("functor"),

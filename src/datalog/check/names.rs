@@ -1,4 +1,4 @@
-//! The declared names of one sort of thing, in the library's layer and the user's.
+//! A symbol table for one sort of name, such as types or functors. The user's names hide the library's.
 
 use rustc_hash::FxHashMap;
 

@@ -1,4 +1,4 @@
-//! Multiplies out the `;`, `!` and brackets of a body into alternatives that are plain conjunctions.
+//! Brings a body with `;`, `!` and brackets into disjunctive normal form: a list of plain conjunctions.
 
 use crate::datalog::syntax::ast::{Formula, Literal};
 use crate::diagnostic::{Diagnostic, Span};

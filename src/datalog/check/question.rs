@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Checker;
-use crate::datalog::program::{Layer, Literal, QUESTION, Rule, Term, VariableId};
+use crate::datalog::program::{Literal, Rule, Term, VariableId};
 use crate::datalog::value::Column;
 
 /// The variables that a row shows, in the order of the text. Those of an aggregate's own are not among them.
@@ -21,7 +21,7 @@ fn shown(rule: &Rule) -> impl Iterator<Item = VariableId> {
 impl Checker<'_> {
     /// Of a question with alternatives, the variables that all have, with one kind.
     pub(super) fn head_question(&mut self, rules: &mut [Rule]) {
-        let Some(question) = self.names.get(Layer::User, QUESTION) else { return };
+        let Some(question) = self.names.question() else { return };
         let mut alternatives = Vec::from_iter(rules.iter_mut().filter(|rule| rule.head.relation == question));
         let Some(first) = alternatives.first() else { return };
         let find = |rule: &Rule, column: &Column| {

@@ -1,4 +1,5 @@
-//! The end of flattening: gives each variable of a rule its kind, and puts the constants back in.
+//! The last step of flattening. It fixes the kind of each variable, and substitutes constants for the variables
+//! that stood in for them.
 
 use index_vec::IndexVec;
 

@@ -1,4 +1,4 @@
-//! Makes a flat rule smaller: one term stands for those that are equal, and constants are folded.
+//! Simplifies a flat rule by merging terms that are known to be equal and by folding constants.
 
 use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashMap;

@@ -1,4 +1,4 @@
-//! Orders the relations so that each is complete before anything negates or aggregates it.
+//! Stratification. It orders the relations so that each is complete before any rule negates or aggregates it.
 
 use index_vec::IndexVec;
 use itertools::Itertools;

@@ -1,4 +1,5 @@
-//! Carries finished relations over from one program to the next, wherever their rules and inputs are the same.
+//! A cache of computed relations for the interactive prompt. When the rules change, a relation is reused if its own
+//! rules and everything that it depends on are unchanged.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;

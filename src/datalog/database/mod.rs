@@ -1,4 +1,4 @@
-//! The tuples of a program's relations: what was put in, and what the rules make of it.
+//! One run of a program: the tuples that were put in, and those that the rules derive from them.
 
 pub(super) mod kept;
 
@@ -202,10 +202,6 @@ impl<'p> Database<'p> {
         &mut self.context.symbols
     }
 
-    pub(crate) fn listed_first(&self) -> &[Value] {
-        &self.leading_symbols
-    }
-
     pub(crate) fn list_first(&mut self, symbols: Vec<Value>) {
         self.leading_symbols = symbols;
     }
@@ -237,7 +233,12 @@ impl<'p> Database<'p> {
                 kept.extend_from_slice(tuple);
             }
         });
-        self.store[relation] = Relation::from_values(self.store[relation].arity(), &kept);
+        self.replace(relation, &kept);
+    }
+
+    /// Gives a relation these tuples, which stand one after another, in place of those that it has.
+    pub(crate) fn replace(&mut self, relation: RelationId, values: &[Value]) {
+        self.store[relation] = Relation::from_values(self.store[relation].arity(), values);
     }
 }
 

@@ -1,4 +1,4 @@
-//! Types, constants and functors as Rust.
+//! Writes types, constants and functor calls as Rust.
 
 use index_vec::IndexVec;
 use indexmap::IndexMap;

@@ -1,5 +1,5 @@
-//! Rewrites rules into what the targets can say, and refuses the rest. An aggregate there runs over one
-//! atom, so a larger body gets a relation of its own.
+//! Rewrites rules into the subset that Ascent and crepe can express, and reports what does not fit. An aggregate in
+//! that subset ranges over a single atom, so a larger body is moved into a helper relation.
 
 use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;

@@ -1,4 +1,4 @@
-//! Checked rules to a Rust module for Ascent or crepe, with typed inputs and outputs.
+//! Translates checked rules into a Rust module for Ascent or crepe, with typed inputs and outputs.
 
 mod ascent;
 mod crepe;

@@ -1,4 +1,4 @@
-//! The text of a generated module, laid out so that rustfmt has nothing to change.
+//! Assembles the text of a generated module, formatted so that rustfmt leaves it unchanged.
 
 use std::fmt::Write;
 

@@ -1,4 +1,4 @@
-//! Rust names for a rule file's names: valid, no keyword, and all different.
+//! Turns the names of a rule file into Rust identifiers that are valid, distinct, and not keywords.
 
 use heck::{ToShoutySnakeCase, ToSnakeCase, ToUpperCamelCase};
 use rustc_hash::FxHashSet;

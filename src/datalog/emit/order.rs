@@ -1,4 +1,4 @@
-//! Ascent and crepe join in the order in which a body is written, so this finds a good one.
+//! Chooses a join order. Ascent and crepe have no planner, and evaluate a body in the order in which it is written.
 
 use fixedbitset::FixedBitSet;
 

@@ -1,4 +1,4 @@
-//! One lowered rule in the syntax of Ascent or of crepe.
+//! Writes one lowered rule in the syntax of Ascent or of crepe.
 
 use index_vec::IndexVec;
 use itertools::Itertools;

@@ -1,6 +1,5 @@
-//! Semi-naive evaluation of a recursive stratum, a batch of rows at a time: the rules that read a relation
-//! run on the new members of its rows, and then what they derive goes in. Threads share both halves of a
-//! large batch.
+//! Semi-naive evaluation of a recursive stratum, in batches. First the rules that read a relation run on a batch of
+//! its new tuples, and then the derived tuples are inserted. For a large batch, both phases run on several threads.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

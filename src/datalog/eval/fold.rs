@@ -1,4 +1,4 @@
-//! The running value of an aggregate.
+//! The accumulator of an aggregate.
 
 use rustc_hash::FxHashSet;
 

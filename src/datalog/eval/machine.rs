@@ -1,4 +1,4 @@
-//! Runs the steps of a plan against a store that does not change meanwhile.
+//! The interpreter. It runs the steps of a plan against relations that do not change during the run.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 

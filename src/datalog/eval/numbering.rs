@@ -1,5 +1,6 @@
-//! Symbols and records get their numbers as they are met. Most rules cannot tell, and then any order will
-//! do. Those that can must get the same numbers on every run.
+//! Decides whether a program must run on one thread. Symbols and records are numbered in the order in which they
+//! are first created, which varies among threads. That is harmless unless a rule can observe the numbers, as
+//! through `ord`.
 
 use crate::datalog::program::{Aggregator, Literal, Program};
 use crate::datalog::value::Kind;

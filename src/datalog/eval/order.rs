@@ -1,7 +1,8 @@
-//! Ranks the values of a flow column by the graph of its steps, and finds the graph's independent parts.
+//! Orders the values of a flow column (see `plan/flow.rs`) by the graph along which facts travel, and finds that
+//! graph's connected components, called *parts*.
 //!
-//! A value's *level* is above those of all that lead to it, but for the edges that close a loop. Taking the
-//! levels in turn passes each set on once it is complete, however the values happen to be numbered.
+//! A value's *level* is higher than the levels of its predecessors, ignoring the edges that close a loop.
+//! Processing the levels in order propagates each set only once it is complete, however the values are numbered.
 
 use petgraph::unionfind::UnionFind;
 

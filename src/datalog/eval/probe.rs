@@ -1,4 +1,5 @@
-//! Asks a part of a rule for its solutions, with values for some of its variables, once its relations are there.
+//! Evaluates some literals of a rule against finished relations, with some variables already bound. Explanations
+//! are built from such probes.
 
 use rustc_hash::FxHashMap;
 

@@ -1,5 +1,5 @@
-//! Sets up a recursive stratum: picks its layouts, runs the rules that start it, and, once it proves large,
-//! orders its flow and solves its independent parts apart.
+//! Prepares a recursive stratum. It picks the layouts of the relations and runs the rules that are not recursive.
+//! If the stratum turns out to be large, it also orders the work and solves independent parts separately.
 
 use std::cmp::Reverse;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

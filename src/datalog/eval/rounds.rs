@@ -1,5 +1,6 @@
-//! Semi-naive evaluation in whole rounds, for strata in which the order of things can be seen: those that
-//! choose, replace or remove tuples, or count their rounds. A round's result depends on no plan.
+//! Semi-naive evaluation in whole rounds. It is used where the order of evaluation could affect the result: in
+//! strata that choose, replace or remove tuples, or that count their rounds. The result of a round does not depend
+//! on the plans.
 
 use std::sync::Arc;
 

@@ -29,7 +29,7 @@ pub struct Runner<'p> {
     guards: FxHashMap<usize, Runner<'p>>,
 }
 
-/// What a run works with.
+/// What a plan reads from and writes to while it runs.
 pub struct Environment<'a, 'p> {
     pub planner: Planner<'p, 'a>,
     pub context: &'a Context,

@@ -1,5 +1,5 @@
-//! Starts each stratum once those that it reads are finished, several at a time, and frees a relation when
-//! its last reader is done. Of the strata that fail, the first in the program's order is reported.
+//! The scheduler. It starts each stratum once those that it reads are finished, several in parallel, and frees a
+//! relation when its last reader is done. If several strata fail, the first in the program's order is reported.
 
 use std::collections::BinaryHeap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

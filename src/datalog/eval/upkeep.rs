@@ -1,5 +1,6 @@
-//! Decides what becomes of the tuples that a round derives: a choice drops some, a lattice column joins
-//! them with those that are there, and an equivalence adds what follows from them.
+//! Inserts the tuples that a round has derived, according to the relation's kind. `choice-domain` drops those that
+//! conflict, a lattice column joins them with the stored ones, and `eqrel` adds their symmetric and transitive
+//! closure.
 
 use std::collections::hash_map::Entry;
 
@@ -38,6 +39,7 @@ impl Growing<'_> {
     }
 }
 
+/// How derived tuples are inserted into one relation, with the state that this needs.
 pub enum InsertPolicy<'p> {
     Plain,
     /// With the values that each domain has had.

@@ -1,5 +1,5 @@
-//! A recursive rule has a version for each of its atoms that can grow, in which that atom reads only what
-//! is new.
+//! The semi-naive versions of a recursive rule. There is one for each recursive atom, in which that atom reads only
+//! the newly derived tuples.
 
 use std::sync::Arc;
 

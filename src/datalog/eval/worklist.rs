@@ -1,5 +1,5 @@
-//! The rows that have grown, in the order in which to pass their growth on: level by level, and round each
-//! loop until it is stable before anything that follows it.
+//! The worklist of rows that have gained tuples. It yields them level by level, and iterates each loop until it is
+//! stable before it goes on to what follows the loop.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};

@@ -1,4 +1,5 @@
-//! Why no tuple matches a pattern: for each rule that could give one, the first literal that fails.
+//! Explains why no tuple matches a pattern, by finding the first literal that fails in each rule that could derive
+//! one.
 
 use itertools::Itertools;
 

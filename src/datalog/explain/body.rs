@@ -1,5 +1,5 @@
-//! The solutions of a rule's body. Where there are several, the choice goes by their text, so that it depends on no
-//! plan and on no thread.
+//! Finds solutions of a rule's body. Among several it picks by their text, so that the choice does not depend on
+//! plans or threads.
 
 use std::cmp::Ordering;
 

@@ -1,4 +1,4 @@
-//! Says where the rules of an output that has come out empty first match nothing.
+//! Explains an empty output, by naming the first literal of each of its rules that matches nothing.
 
 use itertools::Itertools;
 

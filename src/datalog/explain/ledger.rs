@@ -1,4 +1,4 @@
-//! A stratum evaluated again in rounds, with the round in which each tuple came.
+//! Evaluates a stratum again in rounds, and records the round in which each tuple was first derived.
 
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;

@@ -1,5 +1,5 @@
-//! A relation round by round. One that is not recursive itself is worked out anew after each round of the nearest
-//! recursion that it depends on.
+//! Shows how a relation grows from round to round. A relation that is not recursive is recomputed after each round
+//! of the nearest recursive stratum that it depends on.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

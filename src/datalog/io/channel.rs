@@ -1,4 +1,4 @@
-//! The options of an `.input` or `.output`, checked.
+//! Parses and checks the options of an `.input` or `.output`.
 
 use std::path::{Path, PathBuf};
 

@@ -1,5 +1,5 @@
-//! Reads delimited text of whole numbers and symbols on all threads, if every row is in plain order. Any
-//! other text is left to the general reader, which knows what to accept and what to say.
+//! The fast path for fact files. It reads delimited integers and symbols on all threads, as long as every row is
+//! well formed. Anything unusual is left to the general reader in `read.rs`, which also reports the errors.
 
 use rayon::prelude::*;
 

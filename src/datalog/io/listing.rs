@@ -1,5 +1,5 @@
-//! Tuples in the order in which they are shown: column by column, numbers by value and the rest by text.
-//! It depends on neither the plans nor the order in which facts were read.
+//! Sorts tuples for output: column by column, numbers by value and everything else by text. The order depends on
+//! neither the plans nor the order in which facts were read.
 
 use std::borrow::Cow;
 use std::sync::OnceLock;

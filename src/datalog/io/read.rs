@@ -1,4 +1,4 @@
-//! Delimited text to tuples. Whatever does not fit the relation is an error that points at the field.
+//! Parses delimited text into tuples. A field that does not fit the relation is an error that points at it.
 
 use std::ops::Range;
 

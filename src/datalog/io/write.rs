@@ -1,4 +1,4 @@
-//! Relations to delimited text that reads back the same.
+//! Writes relations as delimited text, in a form that reads back to the same tuples.
 
 use std::io::{self, Write};
 use std::path::PathBuf;

@@ -1,4 +1,5 @@
-//! Turns the moves that the search chose into steps, and makes the layouts and indexes that they read.
+//! Turns the join order that the search has chosen into executable steps, and builds the layouts and indexes that
+//! they read.
 
 use fixedbitset::FixedBitSet;
 

@@ -1,5 +1,5 @@
-//! The planner's picture of a relation, and what it costs to read one. A unit of cost is about the
-//! time that it takes to visit a row.
+//! The cost model: estimates of a relation's size and fan-out, and of the cost of reading it. One unit of cost is
+//! about the time that it takes to visit a row.
 
 use std::sync::Arc;
 

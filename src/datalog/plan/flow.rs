@@ -1,7 +1,8 @@
-//! Along what the facts of a recursive stratum travel, read off the shape of its rules.
+//! Finds the graph along which the facts of a recursive stratum propagate, from the form of its rules.
 //!
-//! Each relation has a *flow column*. A rule either keeps its value, or takes a *step* to another along a
-//! finished relation, as liveness steps along the edges of a control-flow graph.
+//! Each relation has a *flow column*. A rule either keeps that column's value, or takes a *step* to another value
+//! by joining a finished relation. In liveness the flow column is the block, and a step follows an edge of the
+//! control-flow graph.
 
 use std::cmp::Reverse;
 

@@ -1,7 +1,7 @@
-//! Which column of each recursive relation to keep as a set, read off the shape of the rules.
+//! Chooses which column of each recursive relation is stored as a set, from the form of the rules.
 //!
-//! A column *passes* if its values go round a cycle of rules unchanged, as the variable does in
-//! liveness. Whole sets of such values can be moved at once.
+//! A column *passes* if its values go through a cycle of rules unchanged, as the variable does in liveness. Whole
+//! sets of such values can be propagated at once.
 
 use std::cmp::Reverse;
 

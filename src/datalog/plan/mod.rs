@@ -1,9 +1,9 @@
-//! A rule and the sizes of its relations to a [`Plan`]: the order of its literals, the layout and index
-//! through which each atom is read, and which variable is carried as a whole set.
+//! The query planner. From a rule and statistics about its relations it makes a [`Plan`]: the join order, the
+//! layout and index through which each atom is read, and which variable is handled as a whole set.
 //!
-//! At any step at most one variable is *open*: it stands for a set of values, which later atoms
-//! intersect with or subtract from, and which the head takes in one piece. One more may be
-//! *parked* as a set until a literal needs it, so that it does not multiply the steps before that.
+//! At any step at most one variable is *open*. It stands for a set of values, which later atoms intersect with or
+//! subtract from, and which the head inserts in one piece. One more variable may be *parked*: it stays a set until
+//! a literal needs it, so that the steps before that do not run once for each of its values.
 
 mod build;
 mod estimate;

@@ -1,4 +1,5 @@
-//! What the search knows of a plan in the making: its moves, the variables that are sets, and its cost.
+//! A partial plan during the search: the literals chosen so far, the variables that are sets, and the estimated
+//! cost.
 
 use std::rc::Rc;
 

@@ -1,4 +1,4 @@
-//! Which variables of a body get a value, in whatever order its literals are written.
+//! Computes which variables a body binds, regardless of the order of its literals.
 
 use fixedbitset::FixedBitSet;
 

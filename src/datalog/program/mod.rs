@@ -2,11 +2,15 @@
 //! been taken apart into literals, so a rule's body is a set of goals that may be met in any order.
 
 pub(super) mod grounding;
+mod lookup;
 pub(crate) mod spelling;
+mod visibility;
 
 use std::cmp::Ordering;
 
 use index_vec::IndexVec;
+
+pub(super) use visibility::{Visibility, private_use};
 
 use crate::datalog::external::ExternalId;
 use crate::datalog::io::Channel;
@@ -14,7 +18,7 @@ use crate::datalog::value::context::Context;
 use crate::datalog::value::functor::Functor;
 use crate::datalog::value::join::JoinId;
 use crate::datalog::value::{Column, CompoundId, Kind, Symbols, Value};
-use crate::diagnostic::{Diagnostic, Error, Result, Sources, Span, closest};
+use crate::diagnostic::{Diagnostic, Sources, Span};
 
 index_vec::define_index_type! {
     /// A relation of a [`Program`].
@@ -36,8 +40,8 @@ pub(crate) enum Layer {
 /// Rules that have passed every check.
 pub struct Program {
     pub(crate) sources: Sources,
-    pub(crate) relations: IndexVec<RelationId, Declaration>,
-    pub(crate) rules: IndexVec<RuleId, Rule>,
+    pub(super) relations: IndexVec<RelationId, Declaration>,
+    pub(super) rules: IndexVec<RuleId, Rule>,
     /// Each comes after those that it reads.
     pub(crate) strata: Vec<Stratum>,
     /// The types and functors, and the strings and records that the rules name.
@@ -48,9 +52,10 @@ pub struct Program {
 }
 
 #[derive(Debug)]
-pub(crate) struct Declaration {
+pub(super) struct Declaration {
     pub name: String,
     pub layer: Layer,
+    pub visibility: Visibility,
     pub span: Span,
     pub columns: Vec<Column>,
     pub inputs: Vec<Channel>,
@@ -415,39 +420,6 @@ impl Rule {
 }
 
 impl Program {
-    /// The relation of that name. The user's hides the library's.
-    pub fn relation(&self, name: &str) -> Option<RelationId> {
-        self.relation_in(Layer::User, name).or_else(|| self.relation_in(Layer::Library, name))
-    }
-
-    /// The relations of these names. An empty name stands for the usual ones.
-    pub(crate) fn relations_named(&self, names: &[String], usual: &[RelationId]) -> Result<Vec<RelationId>> {
-        let named = |name: &String| match name.trim() {
-            "" => Ok(usual.to_vec()),
-            name => self.find_relation(name).map(|id| vec![id]),
-        };
-        itertools::Itertools::flatten_ok(names.iter().map(named)).collect()
-    }
-
-    pub(crate) fn find_relation(&self, name: &str) -> Result<RelationId> {
-        let hint = || {
-            closest(name, self.relations.iter().map(|relation| relation.name.as_str()))
-                .map(|other| format!("; did you mean `{other}`?"))
-        };
-        match self.relation(name) {
-            Some(id) if self.relations[id].is_inlined_away => {
-                Err(Error::new(format_args!("`{name}` is `inline`, and has no tuples of its own")))
-            }
-            found => found.ok_or_else(|| {
-                Error::new(format_args!("there is no relation `{name}`{}", hint().unwrap_or_default()))
-            }),
-        }
-    }
-
-    pub(crate) fn relation_in(&self, layer: Layer, name: &str) -> Option<RelationId> {
-        self.relations.position(|relation| relation.layer == layer && relation.name == name)
-    }
-
     /// The value of the last `.pragma` with this key.
     pub(crate) fn pragma(&self, key: &str) -> Option<&str> {
         self.pragmas.iter().rev().find(|(own, _)| own == key).map(|(_, value)| value.as_str())

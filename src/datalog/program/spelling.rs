@@ -1,4 +1,4 @@
-//! The parts of a checked rule as text again, with values in place of the variables that have one.
+//! Prints parts of a checked rule as text, with values in place of the variables that are bound.
 
 use itertools::Itertools;
 

@@ -1,4 +1,4 @@
-//! Finds a table's rows from some of their key's values.
+//! A secondary index, which finds a table's rows from some of the columns of their key.
 
 use super::segments::Segments;
 use super::shard::Key;

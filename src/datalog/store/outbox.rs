@@ -1,5 +1,5 @@
-//! Tuples on their way into a table, sorted by shard. What comes for one key in a row is made one set
-//! first, so that the stored set is gone through once.
+//! A buffer for derived tuples, grouped by the shard that they go to. Consecutive values for one key are merged
+//! into one set first, so that the stored set is traversed only once.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};

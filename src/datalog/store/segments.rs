@@ -1,5 +1,5 @@
-//! A growing list of rows in pieces of one size. It never moves what it holds, wastes little, and leaves
-//! memory that any other list can use.
+//! A growable list that is stored in segments of equal size. Growing never moves its elements, and a freed segment
+//! can be reused by any other list.
 
 use std::ops::{Index, IndexMut};
 

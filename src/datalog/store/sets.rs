@@ -1,5 +1,5 @@
-//! The sets of a shard's rows, a segment at a time. A segment of small sets is packed once it is finished,
-//! which halves its size.
+//! The sets of a shard's rows, stored in segments. Once a segment of small sets is complete it is packed, which
+//! halves its size.
 
 use super::chunks::Chunk;
 use super::segments::SIZE;

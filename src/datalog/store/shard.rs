@@ -1,4 +1,4 @@
-//! Some of a table's rows, each a key with its set, and the way from a key to its row.
+//! One shard of a table: some of its rows, each a key with a set, and the map from keys to rows.
 
 use std::hint::black_box;
 

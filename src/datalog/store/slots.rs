@@ -1,5 +1,5 @@
-//! Finds a number from a key's code: in pages of an array while the codes lie close, else by open addressing. A slot
-//! holds its code, so growing reads no key.
+//! A map from 32-bit codes of keys to row numbers. It is a paged array while the codes are dense, and otherwise a
+//! hash table with open addressing. Each slot stores its code, so resizing never reads the keys.
 
 use fixedbitset::FixedBitSet;
 

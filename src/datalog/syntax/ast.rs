@@ -1,4 +1,4 @@
-//! A rule file as written.
+//! The syntax tree of a rule file.
 
 use crate::datalog::program::{Aggregator, Comparison};
 use crate::datalog::value::functor::Functor;
@@ -81,6 +81,8 @@ pub enum Qualifier {
     Input,
     Output,
     Printsize,
+    Public,
+    Internal,
 }
 
 #[derive(Clone, Debug)]

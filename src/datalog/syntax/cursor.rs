@@ -1,4 +1,4 @@
-//! A place in a file's tokens, with the steps that every part of the grammar takes.
+//! The parser's position in the tokens of a file, with the helpers that all parts of the grammar share.
 
 use super::ast::{Name, Qualifier};
 use super::lexer::{Token, TokenKind};

@@ -177,6 +177,10 @@ fn qualifiers(cursor: &mut Cursor) -> Vec<Qualifier> {
     use Qualifier::*;
     let mut all: Vec<Qualifier> = Vec::new();
     while let (TokenKind::Word, Ok(qualifier)) = (cursor.peek().kind, cursor.peek().text.parse()) {
+        // Soufflé reserves neither word, so the next clause may be about a relation of that name.
+        if matches!(qualifier, Public | Internal) && cursor.at_atom() {
+            break;
+        }
         let is_storage = |qualifier| matches!(qualifier, Brie | Btree | BtreeDelete | Eqrel);
         let span = cursor.advance().span;
         if let Some(earlier) =

@@ -1,4 +1,4 @@
-//! Rule text to tokens. Drops comments, and reports what no token can start with.
+//! Splits rule text into tokens. It drops comments, and reports characters that cannot start a token.
 
 use std::net::Ipv4Addr;
 use std::ops::Range;

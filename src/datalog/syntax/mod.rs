@@ -1,8 +1,9 @@
-//! Rule files to syntax trees, in Soufflé's dialect. Follows includes, and checks nothing but the grammar.
+//! Parses rule files in Soufflé's dialect into syntax trees. It follows includes, and checks only the grammar.
 
 pub mod ast;
 mod clause;
 mod cursor;
+mod excerpt;
 mod item;
 mod lexer;
 mod preprocess;
@@ -11,6 +12,8 @@ pub mod walk;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashSet;
+
+pub use excerpt::excerpt;
 
 use self::cursor::Cursor;
 use self::lexer::{Token, TokenKind};

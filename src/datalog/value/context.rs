@@ -1,4 +1,5 @@
-//! What gives values their meaning, and what functors read and add to besides their arguments.
+//! The tables that are needed to interpret values: symbols, records, and the declarations of types and functors.
+//! Functors read them and add to them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;

@@ -1,4 +1,4 @@
-//! Values as a Rust program sees them, and their way into and out of the engine.
+//! Converts between the engine's values and the [`Field`]s that a Rust program works with.
 
 use crate::datalog::value::context::Context;
 use crate::datalog::value::{Column, CompoundForm, Kind, NIL, Value};

@@ -1,5 +1,6 @@
-//! Numbers texts and records densely, in the order in which they are first seen. What is read before
-//! evaluation is packed tightly. What rules make goes where several threads can add to it at once.
+//! Interns strings and records, numbering them densely in the order in which they are first seen. Those that are
+//! read before evaluation are stored compactly. Those that rules create go into a table that several threads can
+//! add to at once.
 
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash};

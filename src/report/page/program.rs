@@ -182,7 +182,7 @@ fn ssa_lines(function: &Function, renamed: &ir::Function) -> Vec<Vec<Line>> {
 }
 
 fn table(answers: &Answers, code: &Code, id: RelationId) -> Table {
-    let relation = &answers.database.program.relations[id];
+    let rules = answers.database.program;
     let mut rows = Vec::new();
     _ = code.listing.for_each_tuple(id, |tuple| {
         let cell = |(column, &value): (&crate::datalog::value::Column, _)| {
@@ -192,9 +192,13 @@ fn table(answers: &Answers, code: &Code, id: RelationId) -> Table {
                 None => Cell::Text(text),
             }
         };
-        rows.push(relation.columns.iter().zip(tuple).map(cell).collect());
+        rows.push(rules.columns_of(id).iter().zip(tuple).map(cell).collect());
         if rows.len() < MOST_ROWS { Ok(()) } else { Err(()) }
     });
-    let columns = relation.columns.iter().map(|column| column.name.clone()).collect();
-    Table { name: relation.name.clone(), columns, rows, size: answers.database.size(id) }
+    Table {
+        name: rules.name_of(id).to_owned(),
+        columns: rules.column_names(id),
+        rows,
+        size: answers.database.size(id),
+    }
 }
