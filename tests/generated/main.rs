@@ -38,10 +38,10 @@ const AGGREGATES: &str = r#"
     .decl edge(from: number, to: number)
     edge(1, 2). edge(1, 3). edge(2, 3). edge(3, 4). edge(4, 4). edge(5, 1).
     .decl node, small, walk(x: number)
-    .decl degree, total, least, busier, finished(x: number, n: number)
+    .decl degree, total, least, busier, finished, next(x: number, n: number)
     .decl average(x: number, mean_: float)
     .decl never()
-    .output small, walk, degree, total, least, busier, average, finished
+    .output small, walk, degree, total, least, busier, average, finished, next
     node(x) :- x = range(0, 7).
     degree(x, n) :- node(x), n = count : edge(x, _).
     total(x, n) :- node(x), n = sum y : edge(x, y).
@@ -50,6 +50,8 @@ const AGGREGATES: &str = r#"
     busier(x, n) :- degree(x, d), n = count : { degree(_y, e), e > d }.
     small(n) :- n = max k : busier(_, k); n = count : edge(1, _); n = count : never().
     finished(x, n) :- node(x), n = count : edge(x, x), 1 = count : edge(x, _).
+    next(x, z) :- node(x), y = max k : edge(x, k), edge(y, z).
+    next(x, z) :- edge(x, 1), y = range(x - 3, x - 1), edge(y, z).
     walk(5).
     walk(y) :- walk(x), y = max z : edge(x, z)."#;
 

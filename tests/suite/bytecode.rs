@@ -147,7 +147,9 @@ fn random_and_damaged_code_runs_as_in_revm() {
     let (analyzer, bank) =
         (analyzer(&format!("{} finding", replay::RELATIONS)), hex::decode(digits()).unwrap());
     let mut blocks_run = 0;
-    for seed in 0..std::env::var("FUZZ_ROUNDS").map_or(120, |rounds| rounds.parse().unwrap()) {
+    for seed in
+        0..std::env::var("FUZZ_ROUNDS").map_or(crate::common::cases(120), |rounds| rounds.parse().unwrap())
+    {
         let (mut rng, mut code) = (Rng::with_seed(seed), bank.clone());
         match seed % 8 {
             0 => code = std::iter::once(0x5f).chain((0..rng.usize(..200)).map(|_| rng.u8(..))).collect(),
@@ -164,5 +166,5 @@ fn random_and_damaged_code_runs_as_in_revm() {
         blocks_run += lifted.visited.len();
         assert!(lifted.block_count() > 0);
     }
-    assert!(blocks_run > 300);
+    assert!(blocks_run as u64 > crate::common::cases(300));
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use itertools::Itertools;
 
-use crate::common::{Folder, assert_contains, assert_same_files, contents, files_in, outcome, project};
+use crate::common::{Folder, assert_contains, assert_same_files, contents, outcome, project};
 
 fn with_programs() -> Folder {
     let folder = Folder::new();

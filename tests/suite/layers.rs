@@ -1,10 +1,11 @@
-//! Imports follow the pipeline one way.
+//! Imports follow the pipeline one way, and so do the rule files.
 
 use std::fs;
 
 use itertools::Itertools;
+use petgraph::graphmap::DiGraphMap;
 
-use crate::common::project;
+use crate::common::{files_in, project};
 
 /// Each layer, and those that it may use besides the basics.
 const LAYERS: [(&str, &[&str]); 8] = [
@@ -72,4 +73,46 @@ fn a_layer_uses_only_those_before_it() {
         }
     }
     assert!(uses > 100);
+}
+
+const RULE_LAYERS: [&str; 9] =
+    ["core", "cfg", "dataflow", "models", "pointer", "shape", "flow", "checks", "contracts"];
+
+/// Each rule file's `folder/name`, and its text.
+fn rule_files() -> Vec<(String, String)> {
+    let root = project("rules");
+    let read = |path: std::path::PathBuf| {
+        let name = path.strip_prefix(&root).unwrap().with_extension("");
+        (name.iter().map(|part| part.to_str().unwrap()).join("/"), fs::read_to_string(path).unwrap())
+    };
+    files_in(&root).iter().flat_map(|folder| files_in(folder)).map(read).collect()
+}
+
+/// The library's unit tests check that a file needs no more than its `// Uses:` lists.
+#[test]
+fn rule_files_depend_one_way() {
+    let layer =
+        |name: &str| RULE_LAYERS.iter().position(|&folder| name.split('/').next() == Some(folder)).unwrap();
+    let files = rule_files();
+    let mut graph = DiGraphMap::<&str, ()>::new();
+    for (name, text) in &files {
+        for used in
+            text.lines().filter_map(|line| line.strip_prefix("// Uses:")).flat_map(str::split_whitespace)
+        {
+            assert!(layer(used) <= layer(name), "{name} uses {used}");
+            graph.add_edge(name, used, ());
+        }
+    }
+    assert!(graph.edge_count() > 100);
+    let cycle = petgraph::algo::toposort(&graph, None).err();
+    assert_eq!(cycle.map(|cycle| cycle.node_id()), None, "this file is on a cycle");
+}
+
+#[test]
+fn rule_lines_stay_within_120_columns() {
+    for (name, text) in rule_files() {
+        for (number, line) in (1..).zip(text.lines()) {
+            assert!(line.chars().count() <= 120, "rules/{name}.dl:{number}");
+        }
+    }
 }

@@ -143,7 +143,7 @@ fn the_prompt_takes_rules_and_keeps_what_a_reload_does_not_change() {
 
     folder.write("own.dl", ".decl merged(var: Var)\nmerged(v) :- phi_maximal(_, v), !phi(_, v).");
     let second = say(":reload\nmerged");
-    assert!(!second.contains("rules/cfg/dominance.dl") && second.contains("var\nf%n\n"), "{second}");
+    assert!(!second.contains("  idom\n") && second.contains("var\nf%n\n"), "{second}");
     let added = say(
         ".decl named(name: symbol)\nnamed(n) :-\n  merged(v), variable(v, _, n).\nnamed(\"more\").\nnamed(n).",
     );

@@ -126,7 +126,7 @@ fn no_run_contradicts_a_constant_and_every_form_runs_alike() {
     let operators =
         ["+", "-", "*", "&", "|", "^", "+", "*", "<", "ult", "==", "/", "urem", "<<", ">>", ">>>", "&&"];
     let mut constants = 0;
-    for seed in 0..200 {
+    for seed in 0..crate::common::cases(200) {
         let graph =
             Graph::random(&mut Rng::with_seed(seed), &operators[..if seed % 2 == 0 { 11 } else { 17 }]);
         let program = lower(Language::Tac, &graph.text);
@@ -134,7 +134,7 @@ fn no_run_contradicts_a_constant_and_every_form_runs_alike() {
         assert_forms_agree(&program, STYLES[seed as usize / 2 % 4], &run, 3000);
         constants += run.constants_met;
     }
-    assert!(constants > 1000, "{constants}");
+    assert!(constants as u64 > crate::common::cases(1000), "{constants}");
 }
 
 #[test]

@@ -1,16 +1,11 @@
 //! The layout of the rule library.
 
-use petgraph::graphmap::DiGraphMap;
 use rayon::prelude::*;
 
 use super::*;
 
 fn rule_files() -> impl Iterator<Item = &'static RuleFile> {
     SUPPORT.iter().chain(ANALYSES)
-}
-
-fn layer(file: &RuleFile) -> usize {
-    FOLDERS.iter().position(|(folder, _)| file.is_in(folder)).unwrap()
 }
 
 fn compile_only(files: Vec<&RuleFile>) -> Result<Program> {
@@ -25,20 +20,6 @@ fn every_file_of_the_folder_is_listed() {
     let listed = rule_files().map(|file| std::path::Path::new(root).join(file.path));
     assert_eq!(on_disk.sorted().collect_vec(), listed.sorted().collect_vec());
     assert!(all().map(|file| file.name).all_unique());
-}
-
-#[test]
-fn files_depend_one_way() {
-    let mut graph = DiGraphMap::<&str, ()>::new();
-    for file in rule_files() {
-        for used in file.uses() {
-            assert!(layer(used) <= layer(file), "{} uses {}", file.path, used.path);
-            graph.add_edge(file.path, used.path, ());
-        }
-    }
-    assert!(graph.edge_count() > 100);
-    let cycle = petgraph::algo::toposort(&graph, None).err();
-    assert_eq!(cycle.map(|cycle| cycle.node_id()), None, "this file is on a cycle");
 }
 
 #[test]
@@ -80,12 +61,17 @@ fn the_public_vocabulary_is_small_and_has_all_outputs() {
 fn every_private_relation_serves_a_public_one() {
     let rules = compile_only(all().collect()).unwrap();
     let needed = rules.needed_for(&rules.relation_ids().filter(|&id| rules.is_public(id)).collect_vec());
-    // taclog itself reads `brief_output`, and the other is `inline`. An instance need not use all of its component.
-    let unused = rules.relation_ids().filter(|&id| !needed[id]).map(|id| rules.name_of(id));
-    assert_eq!(
-        unused.filter(|name| !name.contains('.')).sorted().collect_vec(),
-        ["brief_output", "offset_sum"]
-    );
+    for file in rule_files() {
+        for id in file.relations(&rules).into_iter().filter(|&id| !needed[id]) {
+            let name = rules.name_of(id);
+            let is_inline = file
+                .text
+                .lines()
+                .any(|line| line.starts_with(&format!(".decl {name}(")) && line.contains(" inline"));
+            // An instance need not use all of its component, and taclog itself reads `brief_output`.
+            assert!(is_inline || name.contains('.') || name == "brief_output", "nothing uses `{name}`");
+        }
+    }
 }
 
 #[test]
@@ -101,13 +87,4 @@ fn the_copy_of_every_relation_is_a_valid_rule_file() {
             Err(error) => panic!("{name}: {error}"),
         }
     });
-}
-
-#[test]
-fn rule_lines_stay_within_120_columns() {
-    for file in all() {
-        for (number, line) in (1..).zip(file.text.lines()) {
-            assert!(line.chars().count() <= 120, "{}:{number}", file.path);
-        }
-    }
 }

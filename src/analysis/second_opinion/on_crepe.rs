@@ -338,7 +338,7 @@ fn stage_2(finished: &mut Finished) {
             Reads(u, v),
             Statement(u, b, i, _),
             Aggregate(groups),
-            for j in groups.get((b, v, i)),
+            for each in groups.get((b, v, i)), let j = each,
             Statement(d, b, j, _);
 
         ExposedRead(s, b, v) <- Reads(s, v), Statement(s, b, _, _), !LocalDefUse(_, s, v);
@@ -348,19 +348,23 @@ fn stage_2(finished: &mut Finished) {
             Variable(v, _, _),
             !SourceVariable(v),
             Aggregate_(groups),
-            for value in groups.get((v,)),
+            for each in groups.get((v,)), let value = each,
             (value > 1);
 
         Generates(b, d, v) <-
             Assigns(b, v),
             MergedVariable(v),
             Aggregate2(groups),
-            for i in groups.get((b, v)),
+            for each in groups.get((b, v)), let i = each,
             Statement(d, b, i, _);
 
         SoleDefinition(v, d) <- MergedVariable(v), Def(d, v), !DefinesSeveral(d);
 
-        OftenAssigned(v) <- MergedVariable(v), Aggregate3(groups), for n in groups.get((v,)), (n > 500);
+        OftenAssigned(v) <-
+            MergedVariable(v),
+            Aggregate3(groups),
+            for each in groups.get((v,)), let n = each,
+            (n > 500);
 
         ReachingBlockIn(b, x) <- ReachingEnters(b, x);
 
@@ -423,7 +427,7 @@ fn stage_2(finished: &mut Finished) {
         FromEntryLarge(f) <-
             Function(f, _),
             Aggregate4(groups),
-            for value in groups.get((f,)),
+            for each in groups.get((f,)), let value = each,
             (value > 10000);
 
         FromEntryPlaced(f, v, b) <- FromEntryLarge(f), ReachableIn(f, b), ForwardOrder(b, v), (v > 0);
@@ -442,7 +446,11 @@ fn stage_2(finished: &mut Finished) {
 
         FromEntryLastEarlierSourceSolutions(f, v, x) <- FromEntrySource(f, v, x), (x < v);
 
-        JoinBlock(j) <- Reachable(j), Aggregate5(groups), for value in groups.get((j,)), (value > 1);
+        JoinBlock(j) <-
+            Reachable(j),
+            Aggregate5(groups),
+            for each in groups.get((j,)), let value = each,
+            (value > 1);
 
         PhiMaximal(j, v) <- JoinBlock(j), Block(j, f, _), MergedIn(f, v);
 
@@ -559,32 +567,32 @@ fn stage_3(finished: &mut Finished) {
         FromEntryNextSource(f, v, -1, w) <-
             FromEntryPlaced(f, v, _),
             Aggregate6(groups),
-            for w in groups.get((f, v));
+            for each in groups.get((f, v)), let w = each;
         FromEntryNextSource(f, v, u, w) <-
             FromEntrySource(f, v, u),
             Aggregate7(groups),
-            for w in groups.get((f, v, u));
+            for each in groups.get((f, v, u)), let w = each;
 
         FromEntryLastEarlierSource(f, v, u) <-
             FromEntryPlaced(f, v, _),
             Aggregate8(groups),
-            for u in groups.get((f, v));
+            for each in groups.get((f, v)), let u = each;
 
         FromEntryLastSource(f, v, u) <-
             FromEntryPlaced(f, v, _),
             Aggregate9(groups),
-            for u in groups.get((f, v));
+            for each in groups.get((f, v)), let u = each;
 
         FromEntryDisordered(f) <-
             FromEntryLarge(f),
             ReachableIn(f, b),
             Aggregate10(groups),
-            for value in groups.get((f, b)),
+            for each in groups.get((f, b)), let value = each,
             (value != 1);
         FromEntryDisordered(f) <-
             FromEntryPlaced(f, v, _),
             Aggregate11(groups),
-            for value in groups.get((f, v)),
+            for each in groups.get((f, v)), let value = each,
             (value > 1);
         FromEntryDisordered(f) <- FromEntryPlaced(f, v, _), !FromEntryLastEarlierSource(f, v, _);
 
@@ -727,7 +735,10 @@ fn stage_4(finished: &mut Finished) {
         @output struct Phi(Symbol, Symbol);
         @input struct Aggregate12<'a>(&'a support::tables::Groups<(Symbol,), i32>);
 
-        FromEntryDepth(n, b) <- FromEntryInSets(_, b), Aggregate12(groups), for n in groups.get((b,));
+        FromEntryDepth(n, b) <-
+            FromEntryInSets(_, b),
+            Aggregate12(groups),
+            for each in groups.get((b,)), let n = each;
 
         Idom(b, p) <-
             FromEntryDepth(n, b),

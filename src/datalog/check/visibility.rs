@@ -1,7 +1,8 @@
 //! Decides which files can use a relation, and looks up a relation's name as one file sees it.
 //!
 //! A *module* is one file of the user's, or one folder of the library. A module that marks any relation `public`
-//! keeps its other relations private. Plain Soufflé files have no such mark, so nothing in them is private.
+//! keeps its other relations private. Plain Soufflé files have no such mark, so nothing in them is private. A folder
+//! of the library needs no mark: it keeps its relations private unless it only declares them, as the schema does.
 
 use std::path::Path;
 
@@ -21,7 +22,8 @@ pub struct RelationNames {
     by_file: FxHashMap<SourceId, Names<RelationId>>,
     /// For each file of the library, the first file of its folder, which stands for the module.
     library_modules: Vec<SourceId>,
-    modules_with_public: FxHashSet<SourceId>,
+    /// The modules whose relations are private by default.
+    closed_modules: FxHashSet<SourceId>,
     /// Each relation that has an `.output` or a `.printsize`, with the module in which that is written.
     outputs: FxHashSet<(SourceId, String)>,
     /// The text of the question, which can name any relation.
@@ -39,17 +41,20 @@ impl RelationNames {
             shared: Names::new("relation"),
             by_file: FxHashMap::default(),
             library_modules: sources.names().take(library_size).enumerate().map(module_of).collect(),
-            modules_with_public: FxHashSet::default(),
+            closed_modules: FxHashSet::default(),
             outputs: FxHashSet::default(),
             question: None,
         };
-        for (_, item) in items {
+        for (layer, item) in items {
             match item {
                 Item::Relation(relation) if relation.name.text == QUESTION => {
                     names.question = Some(relation.name.span.source);
                 }
                 Item::Relation(relation) if relation.qualifiers.contains(&Qualifier::Public) => {
-                    names.modules_with_public.insert(names.module_of(&relation.name));
+                    names.closed_modules.insert(names.module_of(&relation.name));
+                }
+                Item::Clause(clause) if *layer == Layer::Library => {
+                    names.closed_modules.insert(names.module_of(&clause.heads[0].relation));
                 }
                 Item::Directive(directive)
                     if matches!(directive.kind, DirectiveKind::Output | DirectiveKind::PrintSize) =>
@@ -76,7 +81,7 @@ impl RelationNames {
             Visibility::Public
         } else if qualifiers.contains(&Qualifier::Internal) || belongs_to_instance {
             Visibility::Internal
-        } else if !self.modules_with_public.contains(&module)
+        } else if !self.closed_modules.contains(&module)
             || qualifiers.contains(&Qualifier::Overridable)
             || self.outputs.contains(&(module, name.text.clone()))
         {
@@ -98,7 +103,7 @@ impl RelationNames {
         }
         let file = name.span.source;
         // A file's own table has its public relations too, so that it catches any name that the file repeats.
-        if self.modules_with_public.contains(&file) {
+        if self.closed_modules.contains(&file) {
             self.by_file.entry(file).or_insert_with(|| Names::new("relation")).declare(layer, name, id)?;
         }
         if visibility == Visibility::Private { Ok(()) } else { self.shared.declare(layer, name, id) }

@@ -262,10 +262,20 @@ impl Body<'_, '_, '_> {
         };
         let name = self.destination(result, result_kind, false);
         Some(if functor == Functor::Range {
-            format!("for {name} in {value}")
+            self.for_each(&name, &value)
         } else {
             format!("let {name} = {value}")
         })
+    }
+
+    /// Binds a name to each of some values in turn.
+    fn for_each(&mut self, name: &str, values: &str) -> String {
+        if self.is_ascent() {
+            return format!("for {name} in {values}");
+        }
+        // crepe does not count the variable of a `for` as bound, so a later atom would bind it anew.
+        let each = self.names.fresh("each", Case::Snake);
+        format!("for {each} in {values}, let {name} = {each}")
     }
 
     fn record(&mut self, record: &Record) -> String {
@@ -306,7 +316,7 @@ impl Body<'_, '_, '_> {
         let result = self.destination(aggregate.result, result_kind(aggregate), false);
         self.parts.push(format!("{relation}({groups})"));
         self.writer.lookups.push((relation, aggregate.clone()));
-        format!("for {result} in {groups}.get({key})")
+        self.for_each(&result, &format!("{groups}.get({key})"))
     }
 
     fn aggregate(&mut self, aggregate: &Aggregate) -> String {

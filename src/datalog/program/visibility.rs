@@ -35,7 +35,7 @@ fn explanation(relations: &IndexVec<RelationId, Declaration>, private: &Declarat
     }
     // A relation of the same file is usually about the same thing, whatever its name.
     let nearness = |other: &Declaration| {
-        let bonus = if other.span.source == private.span.source { 0.3 } else { 0.0 };
+        let bonus = if other.span.source == private.span.source { 0.5 } else { 0.0 };
         strsim::sorensen_dice(name, &other.name) + bonus
     };
     let nearest = relations

@@ -85,6 +85,13 @@ pub enum Qualifier {
     Internal,
 }
 
+impl Qualifier {
+    /// Soufflé lacks `public` and `internal`, so its programs may use them as names.
+    pub fn is_reserved(self) -> bool {
+        !matches!(self, Qualifier::Public | Qualifier::Internal)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct FunctorDeclaration {
     pub name: Name,

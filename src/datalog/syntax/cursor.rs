@@ -197,7 +197,7 @@ impl Token {
             && (is_other
                 || text.parse::<Functor>().is_ok()
                 || text.parse::<Aggregator>().is_ok()
-                || text.parse::<Qualifier>().is_ok())
+                || text.parse().is_ok_and(Qualifier::is_reserved))
     }
 
     /// Whether this is the given keyword or sign, and not a string that spells it.

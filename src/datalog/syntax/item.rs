@@ -177,8 +177,8 @@ fn qualifiers(cursor: &mut Cursor) -> Vec<Qualifier> {
     use Qualifier::*;
     let mut all: Vec<Qualifier> = Vec::new();
     while let (TokenKind::Word, Ok(qualifier)) = (cursor.peek().kind, cursor.peek().text.parse()) {
-        // Soufflé reserves neither word, so the next clause may be about a relation of that name.
-        if matches!(qualifier, Public | Internal) && cursor.at_atom() {
+        // The word may be the name of a relation, and start the next clause.
+        if !Qualifier::is_reserved(qualifier) && cursor.at_atom() {
             break;
         }
         let is_storage = |qualifier| matches!(qualifier, Brie | Btree | BtreeDelete | Eqrel);

@@ -28,7 +28,7 @@ pub fn run(text: &str) -> taclog::Result<Vec<Rows>> {
 #[test]
 fn random_programs_agree_with_the_naive_evaluator_in_every_order_and_inlined() {
     let (mut compared, mut derived, mut inlined) = (0, 0, 0);
-    for seed in 0..700 {
+    for seed in 0..crate::common::cases(700) {
         let mut rng = Rng::with_seed(seed);
         let original = random::program(&mut rng);
         let Some(expected) = naive::evaluate(&original, 2_000_000) else { continue };
@@ -61,7 +61,7 @@ fn random_programs_agree_with_the_naive_evaluator_in_every_order_and_inlined() {
             .count();
     }
     assert!(
-        compared > 500 && derived > 2 * compared && inlined > 10 * compared,
+        compared as u64 > crate::common::cases(500) && derived > 2 * compared && inlined > 10 * compared,
         "{compared}, {derived}, {inlined}"
     );
 }

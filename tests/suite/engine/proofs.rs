@@ -171,11 +171,12 @@ fn try_program(seed: u64) -> [usize; 2] {
 /// `PROOF_SEEDS` sets how many programs are tried.
 #[test]
 fn every_step_of_every_proof_of_a_random_program_is_accepted() {
-    let seeds = std::env::var("PROOF_SEEDS").map_or(300, |count| count.parse().unwrap());
+    let seeds =
+        std::env::var("PROOF_SEEDS").map_or(crate::common::cases(300), |count| count.parse().unwrap());
     let [proved, refuted] =
         (0..seeds).into_par_iter().map(try_program).reduce(|| [0, 0], |a, b| [a[0] + b[0], a[1] + b[1]]);
     println!("{proved} tuples proved, {refuted} refuted");
-    assert!(proved > 5_000 && refuted > 50);
+    assert!(proved as u64 > crate::common::cases(5_000) && refuted as u64 > crate::common::cases(50));
 }
 
 #[test]

@@ -155,8 +155,10 @@ const RARE: [u64; 6] = [1782, 2287, 2582, 8398, 8516, 6922];
 /// `HEAP_SEEDS` sets how many programs are tried.
 #[test]
 fn no_run_of_a_program_with_calls_contradicts_the_answers() {
-    let (analyzer, seeds) =
-        (heap::analyzer(), std::env::var("HEAP_SEEDS").map_or(150, |count| count.parse().unwrap()));
+    let (analyzer, seeds) = (
+        heap::analyzer(),
+        std::env::var("HEAP_SEEDS").map_or(crate::common::cases(150), |count| count.parse().unwrap()),
+    );
     let try_seed = |seed| {
         let text = Writer::program(seed);
         let read = |text: &str| match lower(Language::Tac, text) {
@@ -185,7 +187,9 @@ fn no_run_of_a_program_with_calls_contradicts_the_answers() {
     );
     let exact: usize = (0..3).filter_map(|shape| counts.get(&(shape, shape))).sum();
     println!("{exact} of {} shapes are the worst that a run met: {counts:?}", counts.values().sum::<usize>());
-    assert!(exact * 3 > counts.values().sum::<usize>() * 2 && counts[&(1, 1)] > 100);
+    assert!(
+        exact * 3 > counts.values().sum::<usize>() * 2 && counts[&(1, 1)] as u64 > crate::common::cases(100)
+    );
 }
 
 #[test]

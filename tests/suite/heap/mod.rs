@@ -78,7 +78,7 @@ fn claims(analyzer: &Analyzer, program: &Program) -> Vec<State> {
 fn no_run_contradicts_the_answers() {
     let analyzer = heap_analyzer();
     let mut shapes_met = BTreeMap::<Shape, usize>::new();
-    for seed in 0..1200 {
+    for seed in 0..crate::common::cases(1200) {
         let mut rng = Rng::with_seed(seed);
         let program = Program::random(&mut rng, seed % 2 == 1);
         let (claims, covered, given) = (claims(&analyzer, &program), program.covered(), program.given());
@@ -102,13 +102,16 @@ fn no_run_contradicts_the_answers() {
             }
         }
     }
-    assert!(shapes_met.len() == 3 && shapes_met.values().all(|&count| count > 2000), "{shapes_met:?}");
+    assert!(
+        shapes_met.len() == 3 && shapes_met.values().all(|&count| count as u64 > crate::common::cases(2000)),
+        "{shapes_met:?}"
+    );
 }
 
 #[test]
 fn straight_lines_are_as_precise_as_the_textbook() {
     let analyzer = heap_analyzer();
-    for seed in 0..1000 {
+    for seed in 0..crate::common::cases(1000) {
         let mut rng = Rng::with_seed(seed);
         let mut machine = Machine::new(&mut rng, &[]);
         let mut instructions: Vec<_> = (0..POINTERS).map(Instruction::Null).collect();
