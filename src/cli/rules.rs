@@ -26,7 +26,7 @@ pub fn run(Options { name, reference, copy }: Options) -> Result<()> {
     }
     if let Some(name) = name {
         let file = RuleFile::find(&name, catalog::all())?;
-        return print(|out| out.write_all(file.text.as_bytes()));
+        return print(|out| out.write_all(file.text().as_bytes()));
     }
     let rules = catalog::compile(Vec::new(), &Default::default())?;
     print(|out| if reference { report::reference(&rules, out) } else { report::catalog(&rules, out) })

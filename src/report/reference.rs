@@ -47,7 +47,7 @@ pub fn reference(rules: &Program, out: &mut dyn Write) -> io::Result<()> {
             writeln!(out, "\n## {topic}")?;
         }
         for (file, relations) in files {
-            let opening = file.text.lines().map_while(|line| line.strip_prefix("// "));
+            let opening = file.text().lines().map_while(|line| line.strip_prefix("// "));
             writeln!(out, "\n### [{}](../{})\n\n{}", file.name, file.path, opening.format("\n"))?;
             table(rules, file, &relations, out)?;
         }
@@ -57,7 +57,7 @@ pub fn reference(rules: &Program, out: &mut dyn Write) -> io::Result<()> {
 
 /// The lines before a relation's `.decl`, the nearest first.
 fn lines_above(rules: &Program, file: &RuleFile, id: RelationId) -> impl Iterator<Item = &'static str> {
-    file.text[..rules.declared_at(id).start as usize].lines().rev().skip(1)
+    file.text()[..rules.declared_at(id).start as usize].lines().rev().skip(1)
 }
 
 fn table(rules: &Program, file: &RuleFile, relations: &[RelationId], out: &mut dyn Write) -> io::Result<()> {

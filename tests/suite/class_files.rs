@@ -176,7 +176,9 @@ fn mutated_classes_are_refused_or_have_a_strict_ssa_form() {
     let samples =
         [class("A", "()I", &WITH_SUBROUTINES, &[[0, 18, 10]]), class("A", "(II)I", &divides, &[[0, 11, 13]])];
     let (folder, mut whole) = (Folder::new(), 0);
-    for seed in 0..std::env::var("FUZZ_ROUNDS").map_or(3000, |rounds| rounds.parse().unwrap()) {
+    for seed in
+        0..std::env::var("FUZZ_ROUNDS").map_or(crate::common::cases(3000), |rounds| rounds.parse().unwrap())
+    {
         let mut rng = Rng::with_seed(seed);
         let mut bytes = rng.choice(&samples).unwrap().clone();
         for _ in 0..rng.usize(1..4) {
@@ -190,7 +192,7 @@ fn mutated_classes_are_refused_or_have_a_strict_ssa_form() {
             crate::common::ssa::assert_strict(into_ssa(program, SsaStyle::Pruned).unwrap());
         }
     }
-    assert!(whole > 100);
+    assert!(whole as u64 > crate::common::cases(100));
 }
 
 /// Its method returns the number.

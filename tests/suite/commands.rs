@@ -151,7 +151,10 @@ fn wrong_usage_has_status_two() {
 #[test]
 fn rules_are_listed_and_printed() {
     assert_contains(&folder("").taclog("rules"), "live_in(block, var)");
-    assert_eq!(folder("").taclog("rules liveness"), include_str!("../../rules/dataflow/liveness.dl"));
+    assert_eq!(
+        folder("").taclog("rules liveness"),
+        std::fs::read_to_string(crate::common::project("rules/dataflow/liveness.dl")).unwrap()
+    );
 }
 
 #[test]

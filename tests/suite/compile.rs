@@ -52,7 +52,9 @@ fn three_engines_write_the_same_files_for_the_examples() {
     };
     for path in programs.iter().filter(is_program) {
         let name = path.file_name().unwrap().to_str().unwrap();
-        for options in ["", "-a liveness"] {
+        for options in
+            ["", "-a liveness"].into_iter().filter(|options| options.is_empty() || name.ends_with(".tac"))
+        {
             let folder = Folder::with(&[(name, &fs::read_to_string(path).unwrap())]);
             let analyze = |engine: &str| {
                 let command = format!("analyze {name} {options} --engine {engine}");

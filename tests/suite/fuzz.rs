@@ -64,7 +64,8 @@ fn mutate(text: &str, rng: &mut Rng) -> String {
 }
 
 fn fuzz(samples: &[String], rounds: u64, read: impl Fn(usize, &str) -> taclog::Result<()>) {
-    let rounds = std::env::var("FUZZ_ROUNDS").map_or(rounds, |rounds| rounds.parse().unwrap());
+    let rounds =
+        std::env::var("FUZZ_ROUNDS").map_or(crate::common::cases(rounds), |rounds| rounds.parse().unwrap());
     let mut accepted = 0;
     for seed in 0..rounds {
         let sample = seed as usize % samples.len();

@@ -36,8 +36,7 @@ pub struct RuleFile {
     pub name: &'static str,
     /// Where it is in the repository, which is also what messages call it.
     pub path: &'static str,
-    /// The rules.
-    pub text: &'static str,
+    text: fn() -> &'static str,
 }
 
 impl PartialEq for RuleFile {
@@ -46,17 +45,36 @@ impl PartialEq for RuleFile {
     }
 }
 
+#[cfg(not(all(feature = "rules-from-checkout", debug_assertions)))]
+macro_rules! text_of {
+    ($path:expr) => {
+        include_str!(concat!("../../..", $path))
+    };
+}
+
+/// The build that `cargo test` makes reads the files when it runs, so that an edit of one needs no new build.
+#[cfg(all(feature = "rules-from-checkout", debug_assertions))]
+macro_rules! text_of {
+    ($path:expr) => {{
+        static TEXT: std::sync::OnceLock<String> = std::sync::OnceLock::new();
+        read_once(&TEXT, concat!(env!("CARGO_MANIFEST_DIR"), $path))
+    }};
+}
+
+#[cfg(all(feature = "rules-from-checkout", debug_assertions))]
+fn read_once(text: &'static std::sync::OnceLock<String>, path: &str) -> &'static str {
+    text.get_or_init(|| std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{path}: {error}")))
+}
+
 macro_rules! rule_files {
     ($($folder:literal / $name:literal,)*) => {
         &[$(RuleFile {
             name: $name,
             path: concat!("rules/", $folder, "/", $name, ".dl"),
-            text: include_str!(concat!("../../../rules/", $folder, "/", $name, ".dl")),
+            text: || text_of!(concat!("/rules/", $folder, "/", $name, ".dl")),
         }),*]
     };
 }
-
-// These are statics, not constants, so that an edit of a rule does not recompile the code that names them.
 
 /// What `-a` can name.
 pub static ANALYSES: &[RuleFile] = rule_files! {
@@ -115,7 +133,7 @@ pub static SUPPORT: &[RuleFile] = rule_files! {
 };
 
 /// The facts, under the name by which `taclog rules` knows them.
-pub static SCHEMA: RuleFile = RuleFile { name: "facts", path: facts::SCHEMA_PATH, text: facts::SCHEMA };
+pub static SCHEMA: RuleFile = RuleFile { name: "facts", path: facts::SCHEMA_PATH, text: || facts::SCHEMA };
 
 /// What is run when nothing is asked for, and what reports draw as a textbook would.
 pub fn default_analyses() -> &'static [RuleFile] {
@@ -147,9 +165,14 @@ impl RuleFile {
         found.ok_or_else(|| Error::new(format_args!("there is no analysis `{name}`")))
     }
 
+    /// The rules.
+    pub fn text(&self) -> &'static str {
+        (self.text)()
+    }
+
     /// The first line of its opening comment.
     pub fn question(&self) -> &'static str {
-        self.text.lines().next().unwrap_or("").trim_start_matches("// ")
+        self.text().lines().next().unwrap_or("").trim_start_matches("// ")
     }
 
     /// Whether it is in that folder of `rules/`.
@@ -159,7 +182,7 @@ impl RuleFile {
 
     /// The words of the header's lines that start so.
     fn header(&self, start: &'static str) -> impl Iterator<Item = &'static str> {
-        let header = self.text.lines().take_while(|line| line.is_empty() || line.starts_with("//"));
+        let header = self.text().lines().take_while(|line| line.is_empty() || line.starts_with("//"));
         header.filter_map(move |line| line.strip_prefix(start)).flat_map(str::split_whitespace)
     }
 
@@ -182,7 +205,7 @@ impl RuleFile {
     }
 
     fn source(&self) -> Source {
-        Source::new(self.path, self.text)
+        Source::new(self.path, self.text())
     }
 
     /// The relations that it declares, with those of the library's instances of its components.

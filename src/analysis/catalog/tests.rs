@@ -65,7 +65,7 @@ fn every_private_relation_serves_a_public_one() {
         for id in file.relations(&rules).into_iter().filter(|&id| !needed[id]) {
             let name = rules.name_of(id);
             let is_inline = file
-                .text
+                .text()
                 .lines()
                 .any(|line| line.starts_with(&format!(".decl {name}(")) && line.contains(" inline"));
             // An instance need not use all of its component, and taclog itself reads `brief_output`.
