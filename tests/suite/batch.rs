@@ -111,15 +111,16 @@ fn a_crash_an_interrupt_and_a_second_run_end_cleanly() {
 #[test]
 fn killed_twenty_times_it_ends_as_if_undisturbed() {
     let (folder, mut rng) = (Folder::new(), Rng::with_seed(0));
-    corpus::generated(&folder, 1200, 10);
+    let size = crate::common::cases(1200) as usize;
+    corpus::generated(&folder, size, 10);
     folder.taclog(&format!("batch corpus {ANALYSES} -o calm"));
     for kill in 0..20 {
         let (mut driver, enough) = (
             start(&folder, &format!("batch corpus {ANALYSES} -o out")),
-            saved(&folder, "out") + rng.usize(1..100),
+            saved(&folder, "out") + rng.usize(1..size / 12),
         );
         // The last kills fall on the merge.
-        wait_until(|| saved(&folder, "out") >= if kill < 16 { enough.min(1200) } else { 1200 });
+        wait_until(|| saved(&folder, "out") >= if kill < 16 { enough.min(size) } else { size });
         std::thread::sleep(std::time::Duration::from_millis(rng.u64(..if kill < 16 { 3 } else { 400 })));
         driver.kill().and_then(|()| driver.wait()).unwrap();
     }

@@ -64,7 +64,8 @@ fn check(folder: &Folder, input: &str, edges: &[(usize, usize)]) -> Vec<String> 
 
 #[test]
 fn random_jumps_with_dead_code_and_several_exits() {
-    for (seed, reach) in [(0, 4), (1, 12), (2, BLOCKS)] {
+    let count = crate::common::cases(3).max(1) as usize;
+    for (seed, reach) in [(1, 12), (0, 4), (2, BLOCKS)].into_iter().take(count) {
         let mut rng = Rng::with_seed(seed);
         let (folder, edges) = program(|block| match block % 500 {
             // Over a return and a block that nothing leads to.

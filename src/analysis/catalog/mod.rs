@@ -45,7 +45,7 @@ impl PartialEq for RuleFile {
     }
 }
 
-#[cfg(not(all(feature = "rules-from-checkout", debug_assertions)))]
+#[cfg(not(rules_from_checkout))]
 macro_rules! text_of {
     ($path:expr) => {
         include_str!(concat!("../../..", $path))
@@ -53,7 +53,7 @@ macro_rules! text_of {
 }
 
 /// The build that `cargo test` makes reads the files when it runs, so that an edit of one needs no new build.
-#[cfg(all(feature = "rules-from-checkout", debug_assertions))]
+#[cfg(rules_from_checkout)]
 macro_rules! text_of {
     ($path:expr) => {{
         static TEXT: std::sync::OnceLock<String> = std::sync::OnceLock::new();
@@ -61,7 +61,7 @@ macro_rules! text_of {
     }};
 }
 
-#[cfg(all(feature = "rules-from-checkout", debug_assertions))]
+#[cfg(rules_from_checkout)]
 fn read_once(text: &'static std::sync::OnceLock<String>, path: &str) -> &'static str {
     text.get_or_init(|| std::fs::read_to_string(path).unwrap_or_else(|error| panic!("{path}: {error}")))
 }
