@@ -112,7 +112,7 @@ fn a_crash_an_interrupt_and_a_second_run_end_cleanly() {
 fn killed_twenty_times_it_ends_as_if_undisturbed() {
     let (folder, mut rng) = (Folder::new(), Rng::with_seed(0));
     let size = crate::common::cases(1200) as usize;
-    corpus::generated(&folder, size, 10);
+    corpus::generated(&folder, size as u64, 10);
     folder.taclog(&format!("batch corpus {ANALYSES} -o calm"));
     for kill in 0..20 {
         let (mut driver, enough) = (
