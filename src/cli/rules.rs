@@ -13,14 +13,14 @@ pub struct Options {
     /// Describe every public relation, in Markdown
     #[arg(long, conflicts_with = "name")]
     reference: bool,
-    /// Print the rules of a relation and of the private ones that it needs, to paste into a file of your own
-    #[arg(long, value_name = "RELATION", conflicts_with_all = ["name", "reference"])]
-    copy: Option<String>,
+    /// Print the rules of these relations and of the private ones that they need, to paste into a file of your own
+    #[arg(long, value_name = "RELATION", value_delimiter = ',', conflicts_with_all = ["name", "reference"])]
+    copy: Vec<String>,
 }
 
 pub fn run(Options { name, reference, copy }: Options) -> Result<()> {
-    if let Some(relation) = copy {
-        let text = catalog::copy_of(&relation)?;
+    if !copy.is_empty() {
+        let text = catalog::copy_of(&Vec::from_iter(copy.iter().map(|name| name.trim())))?;
         // The first line break lets this be appended to a file that does not end in one.
         return print(|out| write!(out, "\n{text}"));
     }

@@ -59,6 +59,9 @@ fn a_copy_of_a_relation_has_the_rows_of_the_original() {
         assert!(!rows.is_empty(), "{name}");
         assert_eq!(rows, folder.csv(&format!("original/{name}.csv")), "{name}");
     }
+    // The first two share a helper, and the last is `inline`.
+    folder.write("several.dl", folder.taclog("rules --copy temporary_phi,versioned,offset_sum"));
+    folder.taclog("check several.dl");
     assert_contains(&folder.refusal("rules --copy edge"), "is a fact");
     assert_contains(&folder.refusal("rules --copy nothing"), "there is no relation");
 }

@@ -225,12 +225,17 @@ impl RuleFile {
     }
 }
 
-/// The rules of a shipped relation and of the private ones that it needs, as text for a user's file.
-pub fn copy_of(relation: &str) -> Result<String> {
-    compile(Vec::new(), &Options::default())?.find_relation(relation)?;
-    let files = SUPPORT.iter().chain(ANALYSES).map(RuleFile::source);
-    datalog::excerpt(files, relation)
-        .ok_or_else(|| Error::new(format_args!("`{relation}` is a fact, so it has no rules to copy")))
+/// The rules of shipped relations and of the private ones that they need, as text for a user's file.
+pub fn copy_of(relations: &[&str]) -> Result<String> {
+    let rules = compile(Vec::new(), &Options::default())?;
+    for name in relations {
+        // `find_relation` has the error for an unknown name, but would refuse an `inline` relation too.
+        let id = rules.relation(name).map_or_else(|| rules.find_relation(name), Ok)?;
+        if SCHEMA.holds(&rules, rules.declared_at(id)) {
+            return Err(Error::new(format_args!("`{name}` is a fact, so it has no rules to copy")));
+        }
+    }
+    Ok(datalog::excerpt(SUPPORT.iter().chain(ANALYSES).map(RuleFile::source), relations))
 }
 
 /// Compiles the schema, every shipped file and then the user's.

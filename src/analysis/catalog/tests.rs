@@ -81,7 +81,7 @@ fn the_copy_of_every_relation_is_a_valid_rule_file() {
     let names = private.map(|id| rules.name_of(id).split('.').next().unwrap()).unique().collect_vec();
     assert!(names.len() > 200);
     names.into_par_iter().for_each(|name| {
-        let copy = datalog::excerpt(rule_files().map(RuleFile::source), name).unwrap();
+        let copy = datalog::excerpt(rule_files().map(RuleFile::source), &[name]);
         match compile(vec![Source::new("copy.dl", copy)], &Options::default()) {
             Ok(with_copy) => assert!(with_copy.relation_ids().count() > rules.relation_ids().count()),
             Err(error) => panic!("{name}: {error}"),

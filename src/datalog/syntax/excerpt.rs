@@ -1,4 +1,4 @@
-//! Extracts the text that defines one relation of a library, so that a user can paste it into a rule file.
+//! Extracts the text that defines some relations of a library, so that a user can paste it into a rule file.
 
 use std::ops::Range;
 
@@ -22,14 +22,14 @@ struct Passage {
     declares_public: bool,
 }
 
-/// The declaration and the rules of a relation, with those of all that it needs and that is not public.
-/// `None` if the files do not declare it. Every item in them must start a line, and indent its further lines.
-pub fn excerpt(files: impl IntoIterator<Item = Source>, relation: &str) -> Option<String> {
+/// The declarations and the rules of these relations, with those of all that they need and that is not public.
+/// Every item in the files must start a line, and indent its further lines.
+pub fn excerpt(files: impl IntoIterator<Item = Source>, relations: &[&str]) -> String {
     let passages = files.into_iter().flat_map(passages).collect_vec();
     let defining = |name: &str| {
         passages.iter().filter(|passage| passage.defines.iter().any(|own| own == name)).collect_vec()
     };
-    let mut copied = vec![outermost(relation)];
+    let mut copied = relations.iter().map(|name| outermost(name)).collect_vec();
     let mut next = 0;
     while let Some(name) = copied.get(next) {
         next += 1;
@@ -48,7 +48,7 @@ pub fn excerpt(files: impl IntoIterator<Item = Source>, relation: &str) -> Optio
         }
         text += &passage.text.replace(") public", ")").replace(") internal", ")");
     }
-    Some(text).filter(|text| !text.is_empty())
+    text
 }
 
 /// The instance, for a relation such as `instance.relation`.
