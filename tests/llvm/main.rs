@@ -56,7 +56,8 @@ fn assert_agrees_with_opt(folder: &Folder, version: u32, options: &str) -> usize
 
 /// Post-dominators are compared in the functions that have no endless loop.
 fn assert_loops_agree_with_opt(folder: &Folder) {
-    folder.taclog("analyze module.ll --only function,block,variable,ipdom,endless_path,natural_loop,irreducible,irreducible_entry -o out");
+    folder.write("endless.dl", folder.taclog("rules --copy endless_path"));
+    folder.taclog("analyze module.ll -r endless.dl --only function,block,variable,ipdom,endless_path,natural_loop,irreducible,irreducible_entry -o out");
     let endless =
         BTreeSet::from_iter(opt::ours(folder, "endless_path").into_iter().map(|[function, ..]| function));
     assert!(endless.len() < 5);
