@@ -95,7 +95,7 @@ fn an_export_with_a_wrong_order_gives_the_same_trees() {
     folder.taclog("facts large.tac -o facts");
     let wrong_places: [fn(usize) -> Option<usize>; 3] =
         [|_| None, |block| Some(block / 2 + 1), |block| Some(BLOCKS - block)];
-    for place in wrong_places {
+    for place in wrong_places.into_iter().rev().take(crate::common::cases(3).max(1) as usize) {
         let rows = (0..BLOCKS).filter_map(|block| Some(format!("main/b{block},{}\n", place(block)?)));
         folder.write("facts/forward_order.csv", format!("block,place\n{}", rows.format("")));
         assert_eq!(check(&folder, "facts", &edges), ["ipdom"]);

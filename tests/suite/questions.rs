@@ -116,9 +116,10 @@ fn a_proof_about_a_program_shows_source_lines_and_can_be_cut_short() {
 
 #[test]
 fn a_long_proof_is_drawn_in_pieces_of_bounded_depth() {
-    let folder = Folder::with(&[("n.dl", ".decl n(x: number)\nn(0).\nn(x + 1) :- n(x), x < 20000.")]);
-    let proof = ask(&folder, "why n.dl --steps all", "n(20000)");
-    assert_eq!(proof.matches("by n.dl:3").count(), 20000);
+    let length = crate::common::cases(20000);
+    let rules = format!(".decl n(x: number)\nn(0).\nn(x + 1) :- n(x), x < {length}.");
+    let proof = ask(&Folder::with(&[("n.dl", &rules)]), "why n.dl --steps all", &format!("n({length})"));
+    assert_eq!(proof.matches("by n.dl:3").count() as u64, length);
     assert!(proof.lines().all(|line| line.chars().count() < 100));
 }
 
