@@ -2,6 +2,9 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../../src/frontend/evm/opcode.rs"]
+#[allow(dead_code, reason = "the frontend uses the rest")]
+mod opcode;
 mod replay;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -286,4 +289,25 @@ fn the_example_is_what_solc_makes_of_its_source() {
     let contract = json!({ "abi": built["abi"], "bin-runtime": runtime["object"], "srcmap-runtime": runtime["sourceMap"] });
     let example: Value = serde_json::from_slice(&fs::read(project("examples/bank.json")).unwrap()).unwrap();
     assert_eq!(example, json!({ "contracts": { "bank.sol:Bank": contract }, "sourceList": ["bank.sol"] }));
+}
+
+#[test]
+fn the_instruction_set_is_that_of_revm() {
+    use revm_interpreter::bytecode::opcode::OpCode;
+    for byte in 0..=u8::MAX {
+        let Some(theirs) = OpCode::new(byte) else {
+            assert!(opcode::operation(byte).is_none(), "{byte:#x} is no instruction");
+            continue;
+        };
+        let name = theirs.as_str().to_lowercase().replace("difficulty", "prevrandao");
+        let leaves_no_step = ["push", "dup", "swap", "exchange", "pop", "pc", "jump"];
+        if leaves_no_step.iter().any(|start| name.starts_with(start)) {
+            continue;
+        }
+        let ours = opcode::operation(byte).expect(&name);
+        assert_eq!(
+            (ours.name, ours.operands, u8::from(ours.has_result), opcode::halts(byte)),
+            (&*name, theirs.inputs().into(), theirs.outputs(), theirs.info().is_terminating())
+        );
+    }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rayon::prelude::*;
+use std::sync::Mutex;
 
 /// A size from which the engine works in another way. The library's own tests have a tiny one, so that
 /// programs which a naive evaluator can check take every way.
@@ -19,7 +19,9 @@ pub fn size() -> usize {
 #[inline]
 pub fn each<T: Send>(items: &mut [T], side_by_side: bool, job: impl Fn(usize, &mut T) + Sync) {
     if side_by_side && items.len() > 1 {
-        items.par_iter_mut().enumerate().with_max_len(1).for_each(|(position, item)| job(position, item));
+        let items = Vec::from_iter(items.iter_mut().map(Mutex::new));
+        let item = |position: usize| items[position].lock().expect("each item is locked once");
+        for_each_position(0..items.len(), &|position| job(position, &mut item(position)));
     } else {
         items.iter_mut().enumerate().for_each(|(position, item)| job(position, item));
     }
@@ -31,7 +33,21 @@ pub fn together<T: Send>(threads: usize, job: impl Fn(Share) -> T + Sync) -> Vec
         return vec![job(Share::all())];
     }
     let claimed = AtomicUsize::new(0);
-    (0..threads).into_par_iter().with_max_len(1).map(|_| job(Share::of(&claimed))).collect()
+    let mut results = Vec::from_iter((0..threads).map(|_| None));
+    each(&mut results, true, |_, result| *result = Some(job(Share::of(&claimed))));
+    results.into_iter().flatten().collect()
+}
+
+/// It takes any job, so that rayon's generic code is compiled only once.
+fn for_each_position(positions: Range<usize>, job: &(dyn Fn(usize) + Sync)) {
+    if positions.len() == 1 {
+        return job(positions.start);
+    }
+    let middle = positions.start.midpoint(positions.end);
+    rayon::join(
+        || for_each_position(positions.start..middle, job),
+        || for_each_position(middle..positions.end, job),
+    );
 }
 
 /// One thread's part of a sequence of items that several threads walk through alike. Each item falls to

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use alloy_primitives::keccak256;
 use itertools::Itertools;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use tiny_keccak::{Hasher, Keccak};
 
 use super::hex::{self, Hex};
 use crate::diagnostic::{LineIndex, Problem};
@@ -129,8 +129,11 @@ fn contract(text: &str, name: Option<&str>, object: &Value) -> Result<Option<Con
     let function = |entry: &Value| {
         let name = entry["name"].as_str().filter(|_| entry["type"] == "function")?;
         let types = types(&entry["inputs"]);
-        let hash = keccak256(format!("{name}({})", types.join(",")));
-        Some((u32::from_be_bytes(*hash.first_chunk()?), (name.to_owned(), types)))
+        let mut hash = Keccak::v256();
+        hash.update(format!("{name}({})", types.join(",")).as_bytes());
+        let mut selector = [0; 4];
+        hash.finalize(&mut selector);
+        Some((u32::from_be_bytes(selector), (name.to_owned(), types)))
     };
     let abi = items(quoted.as_ref().unwrap_or(&object["abi"])).iter().filter_map(function).collect();
     Ok(Some(Contract { name: name.map(str::to_owned), code, source_map: map.map(str::to_owned), abi }))

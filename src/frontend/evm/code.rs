@@ -1,9 +1,9 @@
 //! Bytecode to basic blocks, each with what it does to the stack. Pushes, pops and shuffles leave no step.
 
-use alloy_primitives::U256;
-use revm_bytecode::opcode::{self, OpCode};
+use ruint::aliases::U256;
 use smallvec::SmallVec;
 
+use super::opcode;
 use super::word;
 
 index_vec::define_index_type! { pub struct CodeBlock = u32; }
@@ -112,8 +112,8 @@ impl Block {
     }
 
     fn step(&mut self, opcode: u8) {
-        let operation = OpCode::new(opcode).or(OpCode::new(opcode::INVALID)).expect("INVALID has an entry");
-        let operands = SmallVec::<[Source; 2]>::from_iter((0..operation.inputs()).map(|_| self.pop()));
+        let Some(operation) = opcode::operation(opcode) else { return self.step(opcode::INVALID) };
+        let operands = SmallVec::<[Source; 2]>::from_iter((0..operation.operands).map(|_| self.pop()));
         let known = operands
             .iter()
             .map(|source| if let Source::Word(word, width) = *source { Some((word, width)) } else { None });
@@ -122,9 +122,9 @@ impl Block {
         {
             return self.leaves.push(Source::Word(word, widths.into_iter().max().unwrap_or(0)));
         }
-        self.leaves.extend((operation.outputs() > 0).then_some(Source::Step(self.steps.len())));
-        self.steps.push(Step { offset: self.last_offset, opcode: operation.get(), operands });
-        if operation.info().is_terminating() {
+        self.leaves.extend(operation.has_result.then_some(Source::Step(self.steps.len())));
+        self.steps.push(Step { offset: self.last_offset, opcode, operands });
+        if opcode::halts(opcode) {
             self.exit = Exit::Halt;
         }
     }

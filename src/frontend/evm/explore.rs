@@ -2,16 +2,16 @@
 //!
 //! A private function is code that uses nothing below an address on the stack, and ends by jumping there.
 
-use alloy_primitives::U256;
 use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;
 use itertools::Itertools;
-use revm_bytecode::opcode::{AND, CALLDATACOPY, CALLDATALOAD, DIV, EQ, ISZERO, MLOAD, MSTORE, SHR, SUB, XOR};
+use ruint::aliases::U256;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::code::{Block, Code, CodeBlock, Exit, Source};
 use super::graph::{Graph, Place, Routine, Value, Way};
+use super::opcode::{AND, CALLDATACOPY, CALLDATALOAD, DIV, EQ, ISZERO, MLOAD, MSTORE, SHR, SUB, XOR};
 
 /// The EVM allows 1,024, but only a stack that grows without end comes near that.
 const MAX_STACK: usize = 300;

@@ -1,9 +1,9 @@
 //! Splits code into functions, each with its graph. A first pass finds which numbers are addresses and which code is a
 //! private function, and then copies as many of those into their callers as its budget allows.
 
-use alloy_primitives::U256;
 use fixedbitset::FixedBitSet;
 use indexmap::IndexSet;
+use ruint::aliases::U256;
 
 use super::code::{Code, CodeBlock, Exit, Source};
 use super::explore::{Explorer, Mode};

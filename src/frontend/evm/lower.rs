@@ -1,11 +1,11 @@
 //! A function's graph to TAC in SSA form. The stack holds operands, and a place on it gets a φ where paths differ in it.
 
-use alloy_primitives::U256;
 use compact_str::format_compact;
 use indexmap::IndexSet;
 use itertools::Itertools;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{DfsPostOrder, Walker};
+use ruint::aliases::U256;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::code::{Code, CodeBlock, Exit, Source};

@@ -8,6 +8,7 @@ mod functions;
 mod graph;
 mod hex;
 mod lower;
+mod opcode;
 mod source_map;
 mod statement;
 mod word;

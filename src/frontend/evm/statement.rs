@@ -1,11 +1,11 @@
 //! One instruction to a statement, or to none if its result is known. What has no operator in TAC is a builtin under
 //! the instruction's name, with its operands from the top of the stack down.
 
-use alloy_primitives::U256;
-use revm_bytecode::opcode::*;
+use ruint::aliases::U256;
 use smallvec::SmallVec;
 
 use super::lower::Pass;
+use super::opcode::*;
 use super::word::{self, Shortcut};
 use crate::ir::{Constant, ConstantId, ConstantValue, Name, Object, Op, Operand, Operator, Type};
 
@@ -56,11 +56,7 @@ fn operator(opcode: u8) -> Option<Operator> {
 }
 
 fn builtin(opcode: u8) -> Op {
-    Op::Builtin(match opcode {
-        PUSH20 | PUSH32 => "immutable".into(),
-        DIFFICULTY => "prevrandao".into(),
-        _ => OpCode::name_by_op(opcode).chars().map(|letter| letter.to_ascii_lowercase()).collect(),
-    })
+    Op::Builtin(operation(opcode).expect("a step is an operation").name.into())
 }
 
 impl Pass<'_> {
@@ -131,7 +127,9 @@ impl Pass<'_> {
                 self.emit(builtin(opcode), operands);
                 self.emit(Op::Unreachable, []);
             }
-            _ if OpCode::new_or_unknown(opcode).outputs() == 0 => _ = self.emit(builtin(opcode), operands),
+            _ if operation(opcode).is_some_and(|operation| !operation.has_result) => {
+                _ = self.emit(builtin(opcode), operands)
+            }
             _ => {
                 let result = self.value(builtin(opcode), operands);
                 matches!(opcode, CALL | CALLCODE | DELEGATECALL | STATICCALL).then(|| self.split());

@@ -1,11 +1,17 @@
 //! The EVM's arithmetic on words of 256 bits, where its result is known before the contract runs.
 
-use alloy_primitives::{I256, U256};
-use revm_bytecode::opcode::*;
+use ruint::aliases::U256;
+
+use super::opcode::*;
 
 /// The operands are in the order of the stack, from the top.
 pub fn fold(opcode: u8, operands: &[U256]) -> Option<U256> {
-    let signed = I256::from_raw;
+    let is_negative = |word: U256| word.bit(255);
+    let with_sign =
+        |magnitude: U256, is_negative| if is_negative { magnitude.wrapping_neg() } else { magnitude };
+    let magnitude = |word: U256| with_sign(word, is_negative(word));
+    // With the sign bit flipped, signed words are in the order of unsigned ones.
+    let signed = |word: U256| word ^ (U256::ONE << 255usize);
     let count = |word: U256| word.saturating_to::<usize>();
     Some(match (opcode, operands) {
         (DIV | SDIV | MOD | SMOD, &[_, U256::ZERO]) => U256::ZERO,
@@ -14,8 +20,8 @@ pub fn fold(opcode: u8, operands: &[U256]) -> Option<U256> {
         (MUL, &[a, b]) => a.wrapping_mul(b),
         (DIV, &[a, b]) => a / b,
         (MOD, &[a, b]) => a % b,
-        (SDIV, &[a, b]) => signed(a).wrapping_div(signed(b)).into_raw(),
-        (SMOD, &[a, b]) => signed(a).wrapping_rem(signed(b)).into_raw(),
+        (SDIV, &[a, b]) => with_sign(magnitude(a) / magnitude(b), is_negative(a) != is_negative(b)),
+        (SMOD, &[a, b]) => with_sign(magnitude(a) % magnitude(b), is_negative(a)),
         (EXP, &[a, b]) => a.wrapping_pow(b),
         (SIGNEXTEND, &[byte, value]) => {
             let spare = 8 * (31 - count(byte).min(31));
