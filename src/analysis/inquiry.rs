@@ -9,7 +9,7 @@ use strum::IntoEnumIterator;
 
 use super::{Analyzer, Request};
 use crate::datalog::program::{Layer, QUESTION, Term};
-use crate::datalog::{Database, Explanation, Kept, Monitor, Program, RelationId};
+use crate::datalog::{Database, Explanation, Keeping, Kept, Monitor, Program, RelationId};
 use crate::diagnostic::{Result, Source, closest};
 use crate::facts::{Fact, Subject};
 
@@ -110,11 +110,12 @@ impl Inquiry {
     pub fn answer<T>(
         &mut self,
         question: &Question,
+        keeping: Keeping,
         monitor: &Monitor,
         use_it: impl FnOnce(&mut Reply) -> T,
     ) -> Result<Option<T>> {
         let mut database =
-            Database::resume(question.rules(), std::mem::take(&mut self.kept), question.folder());
+            Database::resume(question.rules(), std::mem::take(&mut self.kept), question.folder(), keeping);
         let wanted = Vec::from_iter(question.relation());
         let outcome = self
             .fill(&mut database, question, &wanted)
@@ -194,6 +195,6 @@ pub fn why(
     let question = inquiry.prepare(request, Some(question))?;
     let monitor = Monitor::new(question.rules()).noting_empty(question.relation().as_slice());
     Ok(inquiry
-        .answer(&question, &monitor, |reply| reply.explain(usize::MAX, steps))?
+        .answer(&question, Keeping::Proofs, &monitor, |reply| reply.explain(usize::MAX, steps))?
         .expect("there is a question"))
 }

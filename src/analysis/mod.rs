@@ -163,6 +163,12 @@ impl Analyzer {
         };
         let findings = outputs.iter().copied().find(is_findings);
         let own_facts = request.own_facts.or_else(|| rules.pragma("fact-dir").map(PathBuf::from));
+        let Options { macros, legacy, pragmas, skips_preprocessor, .. } = &request.options;
+        let mut manner = format!("{:?}", (request.every_statement, request.engine, macros, legacy));
+        // Stored results are found by this text, so it stays as it is where these options are not used.
+        if !pragmas.is_empty() || *skips_preprocessor {
+            manner += &format!("{:?}", (pragmas, skips_preprocessor));
+        }
         Ok(Analyzer {
             traced: rules.relations_named(&request.traced, &outputs)?,
             rules,
@@ -173,10 +179,7 @@ impl Analyzer {
             every_statement: request.every_statement,
             engine: request.engine,
             has_own_rules: first_file.is_some(),
-            manner: format!(
-                "{:?}",
-                (request.every_statement, request.engine, &request.options.macros, request.options.legacy)
-            ),
+            manner,
         })
     }
 
@@ -322,6 +325,12 @@ impl Analyzer {
     }
 
     fn fill(&self, database: &mut Database, subject: Option<Subject>, wanted: &[RelationId]) -> Result<()> {
+        if self.rules.context.is_wide() {
+            return Err(crate::Error::new(
+                "the facts of a program have 32-bit numbers; to use them with 64, export them with `taclog facts` and \
+                 give the folder to `taclog run --word-size 64`",
+            ));
+        }
         let needed = self.rules.needed_for(wanted);
         let inputs =
             self.rules.inputs().filter(|&(relation, _)| needed[relation] && !database.is_finished(relation));

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::analysis::{Inquiry, Question, Reply, Request};
+use crate::datalog::Keeping;
 use crate::{Result, Source};
 
 use super::inputs::Inputs;
@@ -100,8 +101,9 @@ impl Asked {
         }
         let watched =
             self.profiling.of(question.rules(), question.relation().filter(|_| is_query).as_slice());
+        let keeping = if is_query { Keeping::Computed } else { Keeping::Proofs };
         let answered = watch(Some(&watched), self.limits, |_| {
-            inquiry.answer(question, &watched.monitor, |reply| (reply.warnings(), use_it(reply)))
+            inquiry.answer(question, keeping, &watched.monitor, |reply| (reply.warnings(), use_it(reply)))
         })?;
         Ok(answered.map(|(warnings, result)| {
             self.files.rules.warn(warnings);

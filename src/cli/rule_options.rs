@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::datalog::{Functors, Options};
+use crate::datalog::{Functors, Options, WordSize};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Rule files")]
@@ -25,13 +25,58 @@ pub struct RuleOptions {
     /// Print no warnings about rules, and no notes on empty outputs
     #[arg(short = 'w', long)]
     no_warn: bool,
+    /// The bits in a `number`, an `unsigned` and a `float`
+    #[arg(long, value_name = "BITS", default_value_t)]
+    word_size: WordSize,
+    /// A `.pragma`, as in -P legacy or -P fact-dir:facts
+    #[arg(short = 'P', long, value_name = "KEY[:VALUE]")]
+    pragma: Vec<String>,
+    /// Read the files as they are, with no `#include` and no macros
+    #[arg(long, conflicts_with = "macros")]
+    no_preprocessor: bool,
+    /// Soufflé's option to turn a warning off. Only `all` has an effect here
+    #[arg(long, value_name = "WARNING", hide = true)]
+    wno: Vec<String>,
+    #[command(flatten)]
+    _ignored: Ignored,
+}
+
+// Soufflé's options that scripts pass, and that change no result. The engine decides these things itself.
+#[derive(clap::Args)]
+struct Ignored {
+    #[arg(short, long, hide = true)]
+    verbose: bool,
+    #[arg(short = 'W', long, hide = true)]
+    warn: Vec<String>,
+    #[arg(short, long, hide = true)]
+    magic_transform: Vec<String>,
+    #[arg(long, hide = true)]
+    magic_transform_exclude: Vec<String>,
+    #[arg(long, hide = true)]
+    inline_exclude: Vec<String>,
 }
 
 impl RuleOptions {
     /// No library is loaded.
     pub fn for_checking(&self) -> Options {
         let macros = self.macros.iter().flat_map(|list| list.split_whitespace()).map(str::to_owned).collect();
-        Options { include_folders: self.include_dir.clone(), macros, legacy: self.legacy, functors: None }
+        let pragma = |text: &String| {
+            let (key, value) = text.split_once(':').unwrap_or((text, ""));
+            (key.to_owned(), value.to_owned())
+        };
+        Options {
+            include_folders: self.include_dir.clone(),
+            macros,
+            legacy: self.legacy,
+            word_size: self.word_size,
+            pragmas: self.pragma.iter().map(pragma).collect(),
+            skips_preprocessor: self.no_preprocessor,
+            functors: None,
+        }
+    }
+
+    fn is_quiet(&self) -> bool {
+        self.no_warn || self.wno.iter().any(|warning| warning == "all")
     }
 
     pub fn for_running(&self) -> Options {
@@ -45,13 +90,16 @@ impl RuleOptions {
     }
 
     pub fn note(&self, notes: Vec<String>) {
-        notes.iter().filter(|_| !self.no_warn).for_each(|note| super::tell(crate::report::printable(note)));
+        notes
+            .iter()
+            .filter(|_| !self.is_quiet())
+            .for_each(|note| super::tell(crate::report::printable(note)));
     }
 
     pub fn warn(&self, warnings: impl IntoIterator<Item = String>) {
         warnings
             .into_iter()
-            .take(if self.no_warn { 0 } else { usize::MAX })
+            .take(if self.is_quiet() { 0 } else { usize::MAX })
             .for_each(|warning| super::tell(format_args!("{warning}\n")));
     }
 }

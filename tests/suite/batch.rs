@@ -18,7 +18,7 @@ const TRAPS: &str = r#"
     .decl pair(a: number, b: number)
     fill(n) :- function(_, "hungry"), n = range(0, 100000).
     pair(a * 100000 + b, a) :- fill(a), fill(b).
-    name(text) :- function(_, text), !tick(-5), !pair(-1, -1)."#;
+    name(text) :- function(_, text), !tick(-5), count : pair(_, _) >= 0."#;
 
 fn with_traps(names: &[&str]) -> Folder {
     let folder = Folder::with(&[("traps.dl", TRAPS)]);

@@ -68,3 +68,19 @@ fn legacy_programs_may_put_a_value_in_a_narrower_type() {
     assert_contains(&folder.refusal("run old.dl"), "as(…, Name)");
     assert_eq!(folder.taclog("run old.dl --legacy"), "b\t1\n");
 }
+
+#[test]
+fn the_options_that_scripts_pass_to_souffle_are_accepted() {
+    let folder = Folder::with(&[
+        ("in/a.facts", "1\n"),
+        ("p.dl", ".decl a, b(x: number) .input a .output b\nb(1) :- a(x)."),
+    ]);
+    let options = "-v -W all --wno=all -m * --magic-transform-exclude=a --inline-exclude=a --no-preprocessor";
+    let (_, warnings) =
+        folder.tool(env!("CARGO_BIN_EXE_taclog"), &format!("run p.dl {options} -P fact-dir:in"));
+    assert_eq!((folder.read("b.csv"), warnings), ("1\n".into(), String::new()));
+
+    folder.write("p.dl", "#define ONE 1\n.decl b(x: number) .output b\nb(ONE).");
+    folder.taclog("run p.dl");
+    assert_contains(&folder.refusal("run p.dl --no-preprocessor"), "p.dl:1:");
+}

@@ -43,3 +43,4 @@ mod sparse;
 mod tac_text;
 mod visibility;
 mod watching;
+mod word_size;

@@ -1,5 +1,6 @@
 //! Flattens aggregates, following Soufflé's scoping rules. A variable in the aggregated expression is local to the
-//! aggregate, even if the same name is bound outside. A variable that is used outside but bound only inside is a
+//! aggregate, even if the same name is bound outside. So is one that gets its value outside only from the
+//! aggregate's own result. A variable that is used outside but bound only inside is a
 //! *witness*: it takes the values for which the minimum or maximum is reached.
 
 use fixedbitset::FixedBitSet;
@@ -19,23 +20,31 @@ use crate::diagnostic::{Diagnostic, Span};
 
 type Variables<'a> = IndexMap<&'a str, VariableId>;
 
+/// The variables around an aggregate that have values, apart from its result and given that.
+struct Bound {
+    without_it: FixedBitSet,
+    with_it: FixedBitSet,
+}
+
 impl<'a> Flattener<'a, '_> {
     pub fn aggregates(&mut self, scope: &mut Scope<'a>) {
         // Witnesses repeat a body, so nested ones multiply.
         while !scope.waiting.is_empty() && self.size <= MAX_LITERALS {
             let is_constant =
                 |(origin, _): &(Origin, Span)| !matches!(origin, Origin::Named(_) | Origin::Computed);
-            let mut bound: FixedBitSet = self.origins.iter().positions(is_constant).collect();
-            bound.extend(
-                scope
-                    .given
-                    .iter()
-                    .chain(scope.waiting.iter().map(|(_, result, _)| result))
-                    .map(|id| id.index()),
-            );
-            grounding::spread(&scope.literals, &mut bound);
             let (aggregate, result, span) = scope.waiting.remove(0);
-            self.aggregate(scope, aggregate, result, span, &bound);
+            let mut without_it: FixedBitSet = self.origins.iter().positions(is_constant).collect();
+            let earlier = scope.literals.iter().filter_map(|literal| match literal {
+                Literal::Aggregate(other) => other.result.variable(),
+                _ => None,
+            });
+            let results = scope.waiting.iter().map(|&(_, result, _)| result).chain(earlier);
+            without_it.extend(scope.given.iter().copied().chain(results).map(VariableId::index));
+            grounding::spread(&scope.literals, &mut without_it);
+            let mut with_it = without_it.clone();
+            with_it.grow_and_insert(result.index());
+            grounding::spread(&scope.literals, &mut with_it);
+            self.aggregate(scope, aggregate, result, span, &Bound { without_it, with_it });
         }
     }
 
@@ -44,7 +53,7 @@ impl<'a> Flattener<'a, '_> {
         &mut self,
         scope: &mut Scope<'a>,
         written: &'a ast::Aggregate,
-        bound: &FixedBitSet,
+        bound: &Bound,
     ) -> (Variables<'a>, Vec<(&'a Expression, VariableId)>) {
         let (mut in_target, mut in_body, mut direct, mut nested) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -66,11 +75,11 @@ impl<'a> Flattener<'a, '_> {
             .unique_by(|&(name, _)| name)
         {
             match scope.names.get(name) {
-                Some(&outer) if !bound.contains(outer.index()) && direct.contains(&name) => {
+                Some(&outer) if !bound.with_it.contains(outer.index()) && direct.contains(&name) => {
                     witnesses.push((used, outer))
                 }
                 // The witness of an inner aggregate: a copy of that binds it out here.
-                Some(&outer) if !bound.contains(outer.index()) => {
+                Some(&outer) if !bound.with_it.contains(outer.index()) => {
                     let binds_it = |(inner, _): &mut (&ast::Aggregate, Span)| {
                         let mut uses = Vec::new();
                         inner.walk(&mut listing_variables(&mut uses));
@@ -80,6 +89,7 @@ impl<'a> Flattener<'a, '_> {
                         scope.waiting.push((inner, self.fresh(Origin::Computed, span), span));
                     }
                 }
+                Some(&outer) if !bound.without_it.contains(outer.index()) => {}
                 Some(&outer) if !(has(&in_target, name) && has(&in_body, name)) => {
                     _ = given.insert(name, outer)
                 }
@@ -95,7 +105,7 @@ impl<'a> Flattener<'a, '_> {
         written: &'a ast::Aggregate,
         result: VariableId,
         span: Span,
-        bound: &FixedBitSet,
+        bound: &Bound,
     ) {
         let Some(alternatives) = self.report(normal_form::alternatives(&written.body, span)) else { return };
         let [conjunction] = &alternatives[..] else {

@@ -2,7 +2,7 @@
 
 use index_vec::IndexVec;
 
-use super::{Checker, binding, counter, flatten, hints, lints, normal_form, simplify, strata};
+use super::{Checker, binding, counter, flatten, hints, lints, normal_form, simplify, stratification};
 use crate::datalog::program::{Layer, Literal, QUESTION, Rule, RuleId, Term, Upkeep};
 use crate::datalog::syntax::ast::{self, Item};
 use crate::diagnostic::Diagnostic;
@@ -73,7 +73,7 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn finish_rules(&mut self, mut written: Vec<Rule>) -> IndexVec<RuleId, Rule> {
-        strata::check(&self.relations, &written, &mut self.diagnostics);
+        stratification::check(&self.relations, &written, &mut self.diagnostics);
         written.iter_mut().for_each(|rule| self.meet_lattice_values(rule));
         let mut expanded = self.inline(written);
         for rule in &mut expanded {

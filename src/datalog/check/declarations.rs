@@ -105,6 +105,7 @@ impl Checker<'_> {
             upkeep: Upkeep::default(),
             history_of: None,
             is_inlined_away: false,
+            demand: Default::default(),
         }))
     }
 

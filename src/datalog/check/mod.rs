@@ -18,11 +18,12 @@ mod normal_form;
 mod question;
 mod settle;
 mod simplify;
-mod strata;
+mod stratification;
 mod types;
 mod visibility;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
@@ -30,11 +31,11 @@ use rustc_hash::FxHashMap;
 use self::names::Names;
 use self::types::{TypeId, Types};
 use self::visibility::RelationNames;
-use super::Functors;
 use super::external::ExternalId;
-use super::program::{Declaration, Layer, Program, RelationId, Rule};
+use super::program::{Declaration, Layer, Program, RelationId, Rule, strata};
 use super::syntax::Reader;
 use super::syntax::ast::Item;
+use super::{Functors, WordSize};
 use crate::datalog::value::context::Context;
 use crate::diagnostic::{Diagnostic, Result, Source, Sources};
 use crate::files::Project;
@@ -51,6 +52,12 @@ pub struct Options {
     pub macros: Vec<String>,
     /// Whether a head takes any value of the right kind, as in Soufflé before 2.0.
     pub legacy: bool,
+    /// The size of numbers. The shipped analyses take only the default.
+    pub word_size: WordSize,
+    /// Keys with values, which count as `.pragma`s at the end of the program.
+    pub pragmas: Vec<(String, String)>,
+    /// Whether to read the files as they are, with no `#include` and no macros.
+    pub skips_preprocessor: bool,
     /// The code for the `.functor`s. With `None` the rules can be checked, but not run if they use one.
     pub functors: Option<Functors>,
 }
@@ -126,7 +133,7 @@ impl Program {
         checker.declare_all(&items);
         let mut written = checker.flatten_clauses(&items);
         checker.head_question(&mut written);
-        let rules = checker.finish_rules(written);
+        let rules = checker.finish_rules(written).into_iter().map(Arc::new).collect();
         let Checker { relations, context, pragmas, mut diagnostics, plans, .. } = checker;
         let strata = strata::order(&relations, &rules);
         let mut program =
@@ -144,7 +151,7 @@ impl Program {
     /// Of the library's rules for a relation, keeps only those whose file passes the test.
     pub(crate) fn retain_shipped_rules(&mut self, relation: RelationId, is_kept: impl Fn(&str) -> bool) {
         self.relations[relation].rules.retain(|&rule| {
-            let Rule { layer, head, .. } = &self.rules[rule];
+            let Rule { layer, head, .. } = &*self.rules[rule];
             *layer == Layer::User || is_kept(&self.sources.get(head.span.source).name)
         });
         self.strata = strata::order(&self.relations, &self.rules);
@@ -195,10 +202,15 @@ impl Checker<'_> {
         let pragma = |(_, item): &(Layer, Item)| {
             if let Item::Pragma(key, value) = item { Some((key.clone(), value.clone())) } else { None }
         };
-        let pragmas: Vec<_> = items.iter().filter_map(pragma).collect();
+        let pragmas: Vec<_> =
+            items.iter().filter_map(pragma).chain(options.pragmas.iter().cloned()).collect();
         let types = Types::declare(items, &mut diagnostics);
         Checker {
-            context: Context { compounds: types.compounds(), ..Context::default() },
+            context: Context {
+                word_size: options.word_size,
+                compounds: types.compounds(),
+                ..Context::default()
+            },
             types,
             names,
             relations: IndexVec::new(),

@@ -5,7 +5,9 @@ use index_vec::IndexVec;
 
 use super::flatten::{Flattener, MAX_LITERALS, Origin};
 use crate::datalog::program::{Atom, Literal, Rule, Term, Variable, VariableId};
+use crate::datalog::value::context::Context;
 use crate::datalog::value::functor::Functor;
+use crate::datalog::value::number::WordSize;
 use crate::datalog::value::{Kind, Value};
 use crate::diagnostic::{Diagnostic, Span};
 
@@ -24,7 +26,9 @@ impl Flattener<'_, '_> {
         }
         self.inference.match_untyped_records();
         for (variable, &(origin, span)) in self.origins.iter_enumerated() {
-            if matches!(origin, Origin::Numeral(text) if Kind::Number.parse_numeric(text).is_none() && Kind::Unsigned.parse_numeric(text).is_some())
+            if let Origin::Numeral(text) = origin
+                && self.context.parse_numeric(Kind::Number, text).is_none()
+                && self.context.parse_numeric(Kind::Unsigned, text).is_some()
             {
                 self.inference.prefer(variable, Kind::Unsigned, span);
             }
@@ -95,11 +99,19 @@ impl Flattener<'_, '_> {
             (Origin::Bits(value), _) => Some(value),
             (Origin::Numeral(text), span) => {
                 let kind = self.inference.kind(variable);
-                let value = kind.parse_numeric(text);
+                let value = self.context.parse_numeric(kind, text);
                 if value.is_none() {
-                    self.inference
-                        .errors
-                        .push(Diagnostic::error(span, format!("`{text}` is not a {kind} of 32 bits")));
+                    let error = Diagnostic::error(
+                        span,
+                        format!("`{text}` is not a {}-bit {kind}", self.context.word_size),
+                    );
+                    let wide = Context { word_size: WordSize::Bits64, ..Context::default() };
+                    let fits_wide = wide.parse_numeric(kind, text).is_some();
+                    self.inference.errors.push(if fits_wide {
+                        error.help("`--word-size 64` gives wider numbers")
+                    } else {
+                        error
+                    });
                 }
                 value.or(Some(0))
             }

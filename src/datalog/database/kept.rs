@@ -7,8 +7,8 @@ use std::path::Path;
 use index_vec::IndexVec;
 use rustc_hash::FxHashMap;
 
-use crate::datalog::Database;
-use crate::datalog::program::{Layer, Literal, Program, RelationId, Term};
+use super::{Database, Keeping};
+use crate::datalog::program::{Layer, Program, RelationId, canonical};
 use crate::datalog::store::Relation;
 use crate::datalog::value::Value;
 use crate::datalog::value::context::Context;
@@ -27,9 +27,9 @@ pub(crate) struct Kept {
 
 impl<'p> Database<'p> {
     /// One that has what it can use of the kept relations. The user's files are in `folder`.
-    pub(crate) fn resume(program: &'p Program, kept: Kept, folder: &Path) -> Self {
+    pub(crate) fn resume(program: &'p Program, kept: Kept, folder: &Path, keeping: Keeping) -> Self {
         let (mut database, Kept { leading_symbols, mut relations, .. }) = (Database::new(program), kept);
-        database.keep_all();
+        database.keeping = keeping;
         (database.leading_symbols, database.fingerprints) = (leading_symbols, fingerprints(program, folder));
         for stratum in &program.strata {
             if stratum.relations.iter().all(|&id| relations.contains_key(&database.fingerprints[id])) {
@@ -83,9 +83,9 @@ fn fingerprints(program: &Program, folder: &Path) -> IndexVec<RelationId, Finger
                     .hash(&mut hasher);
             }
             for rule in relation.rules.iter().map(|&rule| &program.rules[rule]) {
-                (&rule.head.terms, rule.removes, (rule.layer == Layer::User).then_some(&definitions))
-                    .hash(&mut hasher);
-                hash_body(program, &rule.body, &mut hasher);
+                (rule.layer == Layer::User).then_some(&definitions).hash(&mut hasher);
+                let name = |id: RelationId| (&program.relations[id].name, program.relations[id].layer);
+                canonical::describe(rule, &name, &mut hasher);
             }
         }
         for &id in &stratum.relations {
@@ -95,24 +95,4 @@ fn fingerprints(program: &Program, folder: &Path) -> IndexVec<RelationId, Finger
         }
     }
     all
-}
-
-/// Leaves out where the literals are written, and the numbers of relations.
-fn hash_body(program: &Program, body: &[Literal], hasher: &mut DefaultHasher) {
-    body.len().hash(hasher);
-    for literal in body {
-        (std::mem::discriminant(literal), Vec::<Term>::from_iter(literal.terms())).hash(hasher);
-        match literal {
-            Literal::Atom(atom) | Literal::Negation(atom) => {
-                (&program.relations[atom.relation].name, program.relations[atom.relation].layer).hash(hasher)
-            }
-            Literal::Compare(compare) => (compare.comparison as u8, compare.kind).hash(hasher),
-            Literal::Apply(apply) => (apply.functor, apply.kind).hash(hasher),
-            Literal::Record(record) => record.compound.hash(hasher),
-            Literal::Aggregate(aggregate) => {
-                (aggregate.aggregator, aggregate.kind, aggregate.target, &aggregate.distinct_by).hash(hasher);
-                hash_body(program, &aggregate.body, hasher);
-            }
-        }
-    }
 }

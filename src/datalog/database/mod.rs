@@ -8,15 +8,28 @@ use index_vec::IndexVec;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use crate::datalog::eval;
+use crate::datalog::eval::{self, Goal};
 use crate::datalog::io::Listing;
 use crate::datalog::plan::Finished;
-use crate::datalog::program::{Program, RelationId};
+use crate::datalog::program::{Program, RelationId, Stratum};
 use crate::datalog::store::Relation;
 use crate::datalog::value::context::Context;
 use crate::datalog::value::{Symbols, Value};
 use crate::datalog::{Field, Monitor, Row};
 use crate::diagnostic::{Error, Result};
+
+/// Which relations an evaluation leaves.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Keeping {
+    Wanted,
+    /// Also those that it happens to compute in whole, for later questions.
+    Computed,
+    /// All that take part, with at least the tuples that a proof of a wanted one can rest on. If no wanted relation
+    /// has a tuple, they are whole, since a refutation may look at any.
+    Proofs,
+    /// All that take part, each in whole.
+    All,
+}
 
 /// One run of a [`Program`]: fill the inputs, evaluate once, and read the relations that were asked for.
 pub struct Database<'p> {
@@ -28,7 +41,7 @@ pub struct Database<'p> {
     /// The relations that were asked for, once it has been evaluated.
     computed: Option<Vec<RelationId>>,
     /// The rest is for explanations, which need every relation, and what each held before its rules ran.
-    keeps_all: bool,
+    keeping: Keeping,
     pub(super) given: FxHashMap<RelationId, Relation>,
     pub(super) is_finished: IndexVec<RelationId, bool>,
     pub(super) fingerprints: IndexVec<RelationId, u64>,
@@ -48,7 +61,7 @@ impl<'p> Database<'p> {
             context: program.context.fork(),
             leading_symbols: Vec::new(),
             computed: None,
-            keeps_all: false,
+            keeping: Keeping::Wanted,
             given: FxHashMap::default(),
             is_finished: index_vec::index_vec![false; program.relations.len()],
             fingerprints: IndexVec::new(),
@@ -57,7 +70,7 @@ impl<'p> Database<'p> {
 
     /// Has the evaluation free nothing, so that its results can be explained.
     pub(crate) fn keep_all(&mut self) {
-        self.keeps_all = true;
+        self.keeping = Keeping::All;
     }
 
     pub(crate) fn is_finished(&self, relation: RelationId) -> bool {
@@ -122,23 +135,41 @@ impl<'p> Database<'p> {
         if self.computed.replace(wanted.to_vec()).is_some() {
             return Err(evaluated_already());
         }
-        let mut kept = wanted.to_vec();
-        if self.keeps_all {
-            let needed = program.needed_for(wanted);
-            // A history can be filled only while its relation is.
-            let is_kept = |&id: &RelationId| needed[program.relations[id].history_of.unwrap_or(id)];
-            kept = program.relations.indices().filter(is_kept).collect();
-            let will_change = |&&id: &&RelationId| {
-                !self.is_finished[id] && !program.relations[id].is_only_given() && self.store[id].len() > 0
-            };
-            self.given.extend(kept.iter().filter(will_change).map(|&id| (id, self.store[id].copy())));
+        if self.keeping == Keeping::Wanted {
+            return self.pursue(Goal { wanted, required: wanted, kept: wanted }, monitor);
         }
-        let Database { store, is_finished, context, .. } = self;
-        let evaluated =
-            program.on_its_threads(|| eval::evaluate(program, store, &kept, is_finished, context, monitor));
-        evaluated.map_err(|fault| program.sources.error(&[*fault]))?;
-        kept.into_iter().for_each(|id| is_finished[id] = true);
-        Ok(())
+
+        let needed = program.needed_for(wanted);
+        // A history can be filled only while its relation is.
+        let is_kept = |&id: &RelationId| needed[program.relations[id].history_of.unwrap_or(id)];
+        let kept = &program.relations.indices().filter(is_kept).collect_vec();
+        let will_change = |&&id: &&RelationId| {
+            !self.is_finished[id] && !program.relations[id].is_only_given() && self.store[id].len() > 0
+        };
+        self.given.extend(kept.iter().filter(will_change).map(|&id| (id, self.store[id].copy())));
+
+        let histories = kept.iter().copied().filter(|&id| program.relations[id].history_of.is_some());
+        let mut whole = wanted.iter().copied().chain(histories).collect_vec();
+        if self.keeping == Keeping::Computed {
+            return self.pursue(Goal { wanted: &whole, required: &whole, kept }, monitor);
+        }
+        if self.keeping == Keeping::Proofs {
+            // A stratum from an earlier question does not run, and so does not say which tuples its proofs need.
+            let is_reused =
+                |stratum: &&Stratum| needed[stratum.relations[0]] && self.is_finished[stratum.relations[0]];
+            whole.extend(program.strata.iter().filter(is_reused).flat_map(|stratum| &stratum.reads));
+            self.pursue(Goal { wanted: &whole, required: kept, kept }, monitor)?;
+            if wanted.iter().any(|&id| self.size(id) > 0) {
+                return Ok(());
+            }
+        }
+        self.pursue(Goal { wanted: kept, required: kept, kept }, monitor)
+    }
+
+    fn pursue(&mut self, goal: Goal, monitor: &Monitor) -> Result<()> {
+        let Database { program, store, is_finished, context, .. } = self;
+        let evaluated = eval::evaluate(program, store, goal, is_finished, context, monitor);
+        evaluated.map_err(|fault| program.sources.error(&[*fault]))
     }
 
     /// The tuples of a relation that has been computed, in order.

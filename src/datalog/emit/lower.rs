@@ -66,7 +66,7 @@ pub fn lower(program: &Program, translation: &Translation) -> Result<Lowered, Ve
     let mut lowering = Lowering { program, translation, lowered, refusals: Vec::new() };
     let ids: Vec<RelationId> = program.relations.indices().filter(|&id| needed[id]).collect();
     for &id in &ids {
-        program.relations[id].rules.iter().for_each(|&rule| lowering.rule(program.rules[rule].clone()));
+        program.relations[id].rules.iter().for_each(|&rule| lowering.rule(Rule::clone(&program.rules[rule])));
     }
     ids.into_iter().for_each(|id| lowering.relation(id));
     if lowering.refusals.is_empty() { Ok(lowering.lowered) } else { Err(lowering.refusals) }

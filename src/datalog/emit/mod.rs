@@ -44,6 +44,11 @@ pub(crate) struct Translation {
 impl Program {
     /// Rust source. What the target cannot express is an error that names it.
     pub(crate) fn translate(&self, translation: &Translation) -> Result<String> {
+        if self.context.is_wide() {
+            return Err(crate::Error::new(
+                "generated code has 32-bit numbers, so `--word-size 64` cannot be compiled",
+            ));
+        }
         let lowered = lower::lower(self, translation).map_err(|mut refusals| {
             refusals.sort();
             refusals.dedup();

@@ -11,7 +11,8 @@ use smallvec::SmallVec;
 use super::machine::{Delta, Scratch};
 use super::order::{Order, Rank};
 use super::runner::{Environment, Runner};
-use super::version::{Replanning, Version};
+use super::sampler::Sampler;
+use super::version::{self, Replanning, Version};
 use super::worklist::Worklist;
 use super::{Evaluated, Job, least_error};
 use crate::datalog::eval::profile::Profile;
@@ -25,6 +26,12 @@ const BATCH_LOAD: f64 = parallel::threshold(150_000, 500) as f64;
 
 /// From this load on, threads share a batch.
 const SHARED_LOAD: usize = parallel::threshold(8_000, 100);
+
+/// So much work takes about as long as one unit of load.
+const WORK_PER_LOAD: usize = 3;
+
+/// A member waits for the others if one of its rows causes so many times the average work.
+const DEAR: usize = parallel::threshold(8, 1);
 
 /// Where rows are too few for the threads, sets are cut into pieces of so many chunks.
 const PIECE: usize = parallel::threshold(64, 1);
@@ -65,6 +72,22 @@ struct Member {
     heads: Vec<usize>,
     /// How much load its last batches gave, for each unit of their own.
     gain: f64,
+    /// The work that its new rows have caused, and their number.
+    cost: (usize, usize),
+}
+
+/// One thread's part in a version.
+#[derive(Default)]
+struct Task<'p> {
+    runner: Option<Runner<'p>>,
+    /// The load that it has given since the monitor was told.
+    given: usize,
+    /// Its work since the last review.
+    work: usize,
+    /// The deltas of the batch that it has left, since a review is due or the fuel ran out.
+    left: Vec<Range<usize>>,
+    /// Of the deltas since the last review.
+    sampler: Sampler,
 }
 
 #[repr(align(128))]
@@ -72,8 +95,12 @@ struct Worker<'p> {
     scratch: Scratch,
     /// By member.
     outboxes: Vec<Outbox>,
-    /// By version, each with the load that it has given since the monitor was told.
-    runners: Vec<(Option<Runner<'p>>, usize)>,
+    /// By version.
+    tasks: Vec<Task<'p>>,
+    /// Whether a version has left deltas, since its plan needs a review first.
+    has_doubts: bool,
+    /// In this batch.
+    work: usize,
     outcome: Evaluated,
 }
 
@@ -87,6 +114,9 @@ pub struct Fixpoint<'p> {
     workers: Vec<Worker<'p>>,
     worklist: Worklist,
     replanning: Replanning,
+    /// Whether plans have changed since unused indexes were last dropped.
+    has_new_plans: bool,
+    has_plans: bool,
     /// In the relations at hand.
     tuples: usize,
     /// As in [`Planner`].
@@ -104,6 +134,7 @@ impl<'p> Fixpoint<'p> {
             versions: Vec::new(),
             heads: Vec::new(),
             gain: 16.0,
+            cost: (0, 0),
         }));
         for (position, version) in versions.iter().enumerate() {
             let Member { versions, heads, .. } = &mut members[version.source];
@@ -123,6 +154,8 @@ impl<'p> Fixpoint<'p> {
             workers: Vec::new(),
             worklist,
             replanning,
+            has_new_plans: false,
+            has_plans: false,
             tuples: 0,
             scale: 1.0,
             is_trial: false,
@@ -167,16 +200,24 @@ impl<'p> Fixpoint<'p> {
                         heads.map(|at| self.deliver(self.members[member].heads[at], relations)).sum()
                     }
                 };
+            let work: usize = self.workers.iter_mut().map(|worker| std::mem::take(&mut worker.work)).sum();
+            // A join that rejects much is as well worth sharing as one that gives much.
+            let effort = load.max(work / WORK_PER_LOAD);
+            let Member { gain, cost, .. } = &mut self.members[member];
+            *gain += (effort as f64 / weight as f64 - *gain) / 2.0;
+            *cost = (cost.0 + work, cost.1 + batch.len());
             batch.clear();
-            let gain = &mut self.members[member].gain;
-            *gain += (load as f64 / weight as f64 - *gain) / 2.0;
 
-            (budget, unreported) = (budget.saturating_sub(load), unreported + load);
+            (budget, unreported) = (budget.saturating_sub(load), unreported + effort);
             if unreported > SHARED_LOAD {
                 unreported = 0;
                 self.report(relations);
+                self.postpone_dear_members();
+                if std::mem::take(&mut self.has_new_plans) {
+                    version::drop_unused(self.versions.iter(), relations);
+                }
             }
-            if budget == 0 || unreported == 0 && self.job.is_cancelled() {
+            if budget == 0 || unreported == 0 && self.job.should_stop(relations) {
                 return Ok(false);
             }
         }
@@ -185,11 +226,13 @@ impl<'p> Fixpoint<'p> {
 
     fn start(&mut self, relations: &[Relation]) {
         let is_spread = relations.iter().any(|relation| relation.primary().spread() != Spread::NONE);
-        let runners = || self.versions.iter().map(|_| (None, 0)).collect();
+        let tasks = || self.versions.iter().map(|_| Task::default()).collect();
         self.workers.resize_with(if is_spread { parallel::size() } else { 1 }, || Worker {
             scratch: Scratch::default(),
             outboxes: Vec::new(),
-            runners: runners(),
+            tasks: tasks(),
+            has_doubts: false,
+            work: 0,
             outcome: Ok(()),
         });
         for worker in &mut self.workers {
@@ -211,9 +254,19 @@ impl<'p> Fixpoint<'p> {
         }
     }
 
+    /// The longer a row waits, the more members it gathers, and the work for each row is then done less often.
+    fn postpone_dear_members(&mut self) {
+        let work: usize = self.members.iter().map(|member| member.cost.0).sum();
+        let rows: usize = self.members.iter().map(|member| member.cost.1).sum();
+        for (member, &turn) in self.members.iter().zip(&self.flow.turns) {
+            let is_dear = member.cost.0 / member.cost.1.max(1) > DEAR * (work / rows.max(1));
+            self.worklist.last_turns.set(turn, is_dear && !self.flow.is_closed);
+        }
+    }
+
     #[inline]
     fn watch_growth(&mut self, member: usize, relation: &Relation) {
-        if self.replanning.has_outgrown(member, relation.len()) {
+        if self.replanning.has_outgrown(member, relation.len()) && self.has_plans {
             let stratum = &self.job.stratum.relations;
             self.drop_plans(|version| version.joins(member, stratum));
         }
@@ -225,7 +278,7 @@ impl<'p> Fixpoint<'p> {
             self.versions.iter_mut().enumerate().filter(|(_, version)| is_stale(version))
         {
             version.plan = None;
-            self.workers.iter_mut().for_each(|worker| worker.runners[position].0 = None);
+            self.workers.iter_mut().for_each(|worker| worker.tasks[position].runner = None);
         }
     }
 
@@ -244,7 +297,7 @@ impl<'p> Fixpoint<'p> {
             let position = self.members[member].versions[at];
             let start = Instant::now();
             let before = self.tuples;
-            let name = self.versions[position].name();
+            let name = self.versions[position].name;
             let head = self.versions[position].head;
             // Parts are solved side by side, so none is the one that runs, and their times overlap.
             let threads = if self.scale > 1.0 { parallel::size() } else { 1 };
@@ -275,20 +328,14 @@ impl<'p> Fixpoint<'p> {
         if self.replanning.is_due(self.tuples, relations) {
             self.drop_plans(|_| true);
         }
-        let (Member { versions: own, heads, .. }, context) = (&self.members[member], self.job.context);
         let planner = Planner { scale: self.scale, ..self.job.planner(relations) };
-        let own = &own[chosen];
-        for &version in own {
-            let version = &mut self.versions[version];
-            if version.plan.is_none() {
-                let name = version.name();
-                let plan = version.plan(planner);
-                self.job.monitor.profile.iter().for_each(|profile| profile.note_plan(name, plan));
-            }
+        for &version in &self.members[member].versions[chosen.clone()] {
+            self.has_new_plans |= self.versions[version].ensure_plan(self.job, planner);
         }
 
+        self.has_plans = true;
+
         let table = relations[member].primary();
-        let versions = &self.versions;
         let piece = if is_shared && batch.len() < 8 * self.workers.len() { PIECE } else { usize::MAX };
         let mut deltas = SmallVec::<[Delta; 32]>::with_capacity(batch.len());
         for (row, grown) in batch {
@@ -300,34 +347,102 @@ impl<'p> Fixpoint<'p> {
                 }
             }
         }
+        self.run_versions(member, chosen, &deltas, is_shared, planner)
+    }
+
+    fn run_versions(
+        &mut self,
+        member: usize,
+        chosen: Range<usize>,
+        deltas: &[Delta],
+        is_shared: bool,
+        planner: Planner<'p, '_>,
+    ) -> Evaluated {
+        let Member { versions: own, heads, .. } = &self.members[member];
+        let own = &own[chosen.clone()];
+        let versions = &self.versions;
+        let context = self.job.context;
         let claimed = AtomicUsize::new(0);
         let workers = if is_shared { &mut self.workers[..] } else { &mut self.workers[..1] };
         let size = if is_shared { deltas.len().div_ceil(16 * workers.len()) } else { deltas.len() }.min(256);
-        parallel::each(workers, true, |_, Worker { scratch, outboxes, runners, outcome }| {
+        parallel::each(workers, true, |_, Worker { scratch, outboxes, tasks, has_doubts, work, outcome }| {
             let mut starts = (0..)
                 .map(|block| if is_shared { claimed.fetch_add(size, Relaxed) } else { block * size })
                 .take_while(|&start| start < deltas.len());
             *outcome = starts.try_for_each(|start| {
-                own.iter().try_for_each(|&position| {
-                    let (Version { plan, head, .. }, (runner, given)) =
-                        (&versions[position], &mut runners[position]);
-                    let runner =
-                        runner.get_or_insert_with(|| Runner::new(plan.clone().expect("it has been planned")));
-                    let outbox = &mut outboxes[*head];
-                    let block = &deltas[start..deltas.len().min(start + size)];
-                    let before = outbox.load;
-                    let outcome = runner.run(
-                        &mut Environment { planner, context, scratch, outbox, filling: None },
-                        block,
-                        Share::all(),
-                    );
-                    *given += outbox.load - before;
-                    outcome.map(drop)
-                })
+                for &position in own {
+                    let version = &versions[position];
+                    let task = &mut tasks[position];
+                    let mut block = start..deltas.len().min(start + size);
+                    let is_due = |task: &Task| version.tuning.work + task.work > version.tuning.due;
+                    if task.left.is_empty() && !is_due(task) {
+                        let plan = version.planned();
+                        let runner = task.runner.get_or_insert_with(|| Runner::new(plan.clone()));
+                        let outbox = &mut outboxes[version.head];
+                        let before = outbox.load;
+                        let environment =
+                            &mut Environment { planner, context, scratch, outbox, filling: None };
+                        let fuel = version.tuning.fuel_for(plan);
+                        let observe = |delta: Delta, work| task.sampler.see(delta, work);
+                        let run = runner.run_observed(
+                            environment,
+                            &deltas[block.clone()],
+                            Share::all(),
+                            fuel,
+                            observe,
+                        )?;
+                        task.given += outbox.load - before;
+                        task.work += run.work;
+                        *work += run.work;
+                        block.start += run.deltas_done;
+                    }
+                    if !block.is_empty() {
+                        task.left.push(block);
+                        *has_doubts = true;
+                    }
+                }
+                Ok(())
             });
             heads.iter().for_each(|&head| outboxes[head].close());
         });
-        least_error(workers.iter_mut().map(|worker| std::mem::replace(&mut worker.outcome, Ok(()))))
+        least_error(workers.iter_mut().map(|worker| std::mem::replace(&mut worker.outcome, Ok(()))))?;
+        if workers.iter().any(|worker| worker.has_doubts) {
+            return self.review_and_resume(member, chosen, deltas, is_shared, planner);
+        }
+        Ok(())
+    }
+
+    /// For each version that has left some of the deltas, reviews its plan and runs it on those.
+    #[cold]
+    fn review_and_resume(
+        &mut self,
+        member: usize,
+        chosen: Range<usize>,
+        deltas: &[Delta],
+        is_shared: bool,
+        planner: Planner<'p, '_>,
+    ) -> Evaluated {
+        self.workers.iter_mut().for_each(|worker| worker.has_doubts = false);
+        for at in chosen {
+            let position = self.members[member].versions[at];
+            let blocks =
+                self.workers.iter_mut().flat_map(|worker| std::mem::take(&mut worker.tasks[position].left));
+            let left = Vec::from_iter(blocks.flat_map(|block| &deltas[block]).copied());
+            if left.is_empty() {
+                continue;
+            }
+            let version = &mut self.versions[position];
+            let mut samplers = Vec::new();
+            for task in self.workers.iter_mut().map(|worker| &mut worker.tasks[position]) {
+                version.tuning.work += std::mem::take(&mut task.work);
+                task.runner = None;
+                samplers.push(std::mem::take(&mut task.sampler));
+            }
+            version.review(self.job, planner, &left, samplers.iter().flat_map(Sampler::sample).collect(), 0);
+            self.has_new_plans = true;
+            self.run_versions(member, at..at + 1, &left, is_shared, planner)?;
+        }
+        Ok(())
     }
 
     /// Empties the outboxes for a member into its relation, and gives their load.
@@ -368,8 +483,10 @@ impl<'p> Fixpoint<'p> {
             members.for_each(|(&id, relation)| profile.measure(id, relation, false));
         }
         for worker in &mut self.workers {
-            let busy = worker.runners.iter_mut().zip(&self.versions).filter(|((_, given), _)| *given > 0);
-            busy.for_each(|((_, given), version)| self.job.monitor.credit(version.id, std::mem::take(given)));
+            let busy = worker.tasks.iter_mut().zip(&self.versions).filter(|(task, _)| task.given > 0);
+            busy.for_each(|(task, version)| {
+                self.job.monitor.credit(version.id, std::mem::take(&mut task.given))
+            });
         }
     }
 }

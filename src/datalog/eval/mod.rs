@@ -1,48 +1,47 @@
 //! Computes strata to their least fixed points.
 
+mod derive;
+mod driver;
+mod equivalence;
 mod fixpoint;
-mod fold;
 mod machine;
 pub(super) mod monitor;
 mod numbering;
 mod order;
+mod prejoins;
 mod probe;
 pub(super) mod profile;
 mod recursion;
 mod rounds;
 mod runner;
+mod sampler;
 mod schedule;
 #[cfg(test)]
 mod tests;
+mod tuning;
 mod upkeep;
 mod version;
 mod worklist;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+pub use driver::{Goal, evaluate};
 pub use machine::Values;
 pub use probe::{Bindings, Prober};
 pub use rounds::Observer;
 use rustc_hash::{FxHashMap, FxHashSet};
-pub use schedule::evaluate;
 
-use self::machine::Scratch;
-use self::runner::{Environment, ONCE, Runner};
+use self::prejoins::Factored;
+use self::profile::VersionId;
 use super::Monitor;
-use super::plan::{Candidates, Finished, Planner};
-use super::program::{Literal, Program, RelationId, RuleId, Stratum};
-use super::store::parallel;
-use super::store::{Relation, Table};
+use super::plan::{Finished, Plan, Planner};
+use super::program::{Demand, Literal, Program, RelationId, Rule, RuleId, Stratum};
+use super::store::Relation;
 use super::value::Value;
 use crate::datalog::value::context::Context;
-use crate::datalog::value::functor::Functor;
 use crate::diagnostic::Diagnostic;
 
 type Evaluated<T = ()> = Result<T, Box<Diagnostic>>;
-
-/// The estimated work from which a rule is worth several threads.
-const LARGE_RULE: f64 = parallel::threshold(10_000, 100) as f64;
 
 /// The evaluation of one stratum.
 #[derive(Clone, Copy)]
@@ -52,9 +51,21 @@ struct Job<'p> {
     monitor: &'p Monitor<'p>,
     stratum: &'p Stratum,
     finished: &'p Finished,
+    factored: &'p Factored,
     /// The stratum's position in the program, and that of the first which has failed.
     position: usize,
     first_failure: &'p AtomicUsize,
+    /// If the stratum could be evaluated on demand.
+    deferral: Option<Deferral<'p>>,
+}
+
+/// The way for a large stratum to ask for other rules.
+#[derive(Clone, Copy)]
+struct Deferral<'p> {
+    /// The work from which a rule that is not recursive counts as large.
+    budget: usize,
+    /// Says whether other rules have been found. The job then stops, and keeps the tuples that it has.
+    is_granted: &'p (dyn Fn() -> bool + Sync),
 }
 
 /// Tuples for the `debug_delta`s of a stratum's relations.
@@ -68,9 +79,9 @@ fn solve(job: Job, mut finished: Finished, relations: &mut [Relation]) -> Evalua
     }
     if !job.stratum.is_recursive {
         let rules = Vec::from_iter(job_with_all.rules_that_can_fire(job.stratum.relations[0]));
-        return job_with_all.fill(&mut relations[0], &rules, None).map(|()| Histories::new());
+        return job_with_all.fill(&mut relations[0], &rules, None).map(|_| Histories::new());
     }
-    let rules = recursion::seed(job_with_all, relations)?;
+    let Some(rules) = recursion::seed(job_with_all, relations)? else { return Ok(Histories::new()) };
     let mut still_read = FxHashSet::default();
     for literal in rules.iter().flat_map(|&rule| &job.program.rules[rule].body) {
         literal.visit_atoms(false, &mut |atom, _| _ = still_read.insert(atom.relation));
@@ -97,7 +108,18 @@ pub fn again(
         relation => Relation::new(relation.stored_arity()),
     };
     let mut relations = Vec::from_iter(stratum.relations.iter().map(start));
-    let job = Job { program, context, monitor, stratum, finished, position, first_failure };
+    let factored = &Factored::default();
+    let job = Job {
+        program,
+        context,
+        monitor,
+        stratum,
+        finished,
+        factored,
+        position,
+        first_failure,
+        deferral: None,
+    };
     match observer {
         Some(observer) => rounds::solve(job, &mut relations, Some(observer))?,
         None => solve(job, finished.clone(), &mut relations)?,
@@ -111,6 +133,21 @@ impl<'p> Job<'p> {
         self.first_failure.load(Relaxed) <= self.position
     }
 
+    /// Called when the stratum has proved large. Says whether the job must stop, as other rules will take over.
+    fn is_deferred(self) -> bool {
+        self.deferral.is_some_and(|deferral| (deferral.is_granted)())
+    }
+
+    /// A magic relation of the stratum that has too many values for demand to pay.
+    fn outgrown_demand(self, relations: &[Relation]) -> Option<RelationId> {
+        let is_outgrown = |&(&id, relation): &(&RelationId, &Relation)| matches!(self.program.relations[id].demand, Demand::Magic { most, .. } if relation.len() > most);
+        self.stratum.relations.iter().zip(relations).find(is_outgrown).map(|(&id, _)| id)
+    }
+
+    fn should_stop(self, relations: &[Relation]) -> bool {
+        self.is_cancelled() || self.outgrown_demand(relations).is_some()
+    }
+
     /// Without growing relations it plans only rules that read none.
     fn planner<'g>(self, growing: &'g [Relation]) -> Planner<'p, 'g>
     where
@@ -121,6 +158,10 @@ impl<'p> Job<'p> {
             members: &self.stratum.relations[..growing.len()],
             growing,
             scale: 1.0,
+            prejoins: &self.factored.relations,
+            feedback: None,
+            building_limit: f64::INFINITY,
+            is_wide: self.context.is_wide(),
         }
     }
 
@@ -131,69 +172,10 @@ impl<'p> Job<'p> {
         rules.filter(move |&rule| !self.program.rules[rule].body.iter().any(is_hopeless))
     }
 
-    /// Runs rules that read only finished relations. Without a set column, picks the one that suits them.
-    fn fill(self, relation: &mut Relation, rules: &[RuleId], set_column: Option<usize>) -> Evaluated {
-        if rules.is_empty() {
-            return Ok(());
+    fn note_plan(self, version: VersionId, rule: &Rule, plan: &Plan) {
+        if let Some(profile) = &self.monitor.profile {
+            profile.note_plan(version, profile::spell(self.program, self.context, rule, plan));
         }
-        let candidates: Vec<_> =
-            rules.iter().map(|&rule| self.planner(&[]).candidates(&self.program.rules[rule], None)).collect();
-        let cost = |column| candidates.iter().map(|each| each.cost(column)).sum();
-        relation.make_primary(set_column.unwrap_or_else(|| cheapest_column(relation.arity(), cost)));
-        let mut table = relation.take();
-        rules
-            .iter()
-            .zip(&candidates)
-            .try_for_each(|(&rule, candidates)| self.derive(rule, candidates, &mut table))?;
-        *relation = Relation::from(table);
-        Ok(())
-    }
-
-    /// Adds what a rule makes of the finished relations.
-    fn derive(self, id: RuleId, candidates: &Candidates<'p>, table: &mut Table) -> Evaluated {
-        self.monitor.start(self.position, Some(id));
-        let profile = self.monitor.profile.as_ref();
-        let before = table.tuple_count();
-        let gauge = profile.map(|profile| profile.begin((id, None)));
-        let plan = Arc::new(self.planner(&[]).commit(candidates, table.set_column));
-        profile.inspect(|profile| profile.note_plan((id, None), &plan));
-        let threads = if plan.is_shared && candidates.cost(table.set_column) > LARGE_RULE {
-            parallel::size()
-        } else {
-            1
-        };
-        if threads > 1 {
-            table.spread_out();
-        }
-        let run = |table: &mut Table| {
-            let mut opened = table.open();
-            opened.gauge.clone_from(&gauge);
-            let filling = &opened;
-            let outcomes = parallel::together(threads, |share| {
-                let scratch = &mut Scratch::default();
-                let outbox = &mut filling.outbox();
-                let environment = &mut Environment {
-                    planner: self.planner(&[]),
-                    context: self.context,
-                    scratch,
-                    outbox,
-                    filling: Some(filling),
-                };
-                Runner::new(plan.clone()).run(environment, ONCE, share).map(|_| outbox.flush(filling))
-            });
-            table.close(opened);
-            least_error(outcomes)
-        };
-        if self.program.rules[id].use_of(Functor::Autoinc).is_none() {
-            run(table)?;
-        } else {
-            let counter = || self.context.counter.lock().expect("counting does not panic");
-            _ = run(&mut table.emptied(table.spread()));
-            counter().number_all();
-            run(table).map(|()| counter().numbers.clear())?;
-        }
-        profile.inspect(|profile| profile.end(table.tuple_count() - before));
-        Ok(())
     }
 }
 

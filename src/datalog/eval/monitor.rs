@@ -1,34 +1,41 @@
 //! Lets another thread see what an evaluation is doing, to show progress or to stop it with a reason.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use index_vec::IndexVec;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::datalog::eval::profile::{Profile, RelationCost};
 use crate::datalog::plan::Planner;
-use crate::datalog::program::{Program, RelationId, RuleId, Stratum};
+use crate::datalog::program::{Demand, Layer, Program, RelationId, RuleId, Stratum};
 use crate::datalog::value::context::Context;
 use crate::diagnostic::{Diagnostic, Error};
 
 /// Looks at a finished stratum while the relations that it reads still exist, and returns notes for the user.
-pub(in crate::datalog) type Inspect = fn(&Program, &Context, Planner, &[RelationId]) -> Vec<String>;
+/// The last argument says whether a relation may lack tuples, since it was evaluated on demand.
+pub(in crate::datalog) type Inspect =
+    fn(&Program, &Context, Planner, &[RelationId], &dyn Fn(RelationId) -> bool) -> Vec<String>;
+
+#[derive(Default)]
+struct Activity {
+    /// The rules that are being evaluated, if they are not the written ones.
+    rewritten: Option<Arc<Program>>,
+    /// The rule that is running in each stratum, in the order in which the strata have started.
+    running: IndexMap<usize, RuleId, FxBuildHasher>,
+    /// A measure of how much each rule has given.
+    derived: FxHashMap<RuleId, usize>,
+}
 
 /// Watches one evaluation of a [`Program`].
 pub struct Monitor<'p> {
     program: &'p Program,
-    /// For each stratum, the rule that is running plus one, and its place among all that have started.
-    running: Vec<[AtomicUsize; 2]>,
-    started: AtomicUsize,
-    /// A measure of how much each rule has given.
-    derived: IndexVec<RuleId, AtomicU64>,
+    activity: Mutex<Activity>,
     pub(in crate::datalog) profile: Option<Profile>,
     /// The relations to inspect as soon as their stratum is finished, and the function that does so.
     inspection: Option<(Vec<RelationId>, Inspect)>,
-    /// What the inspections have said, by stratum.
-    notes: Mutex<BTreeMap<usize, Vec<String>>>,
+    /// What the inspections have said, by the first relation of their stratum.
+    notes: Mutex<BTreeMap<RelationId, Vec<String>>>,
 }
 
 impl<'p> Monitor<'p> {
@@ -36,9 +43,7 @@ impl<'p> Monitor<'p> {
     pub fn new(program: &'p Program) -> Self {
         Monitor {
             program,
-            running: program.strata.iter().map(|_| Default::default()).collect(),
-            started: AtomicUsize::new(0),
-            derived: program.rules.iter().map(|_| AtomicU64::new(0)).collect(),
+            activity: Mutex::default(),
             profile: None,
             inspection: None,
             notes: Mutex::default(),
@@ -65,72 +70,75 @@ impl<'p> Monitor<'p> {
         self.notes.lock().expect("nothing panics with it").values().flatten().cloned().collect()
     }
 
-    pub(super) fn inspect(&self, stratum: usize, context: &Context, planner: Planner) {
+    pub(super) fn inspect(&self, context: &Context, planner: Planner) {
         if let Some((relations, inspect)) = &self.inspection {
-            let notes = inspect(self.program, context, planner, relations);
-            self.notes.lock().expect("nothing panics with it").insert(stratum, notes);
+            let rewritten = self.activity().rewritten.clone();
+            let program = rewritten.as_deref().unwrap_or(self.program);
+            let is_partial = |id: RelationId| matches!(program.relations[id].demand, Demand::Guarded);
+            let notes = inspect(self.program, context, planner, relations, &is_partial);
+            self.notes.lock().expect("nothing panics with it").insert(planner.members[0], notes);
         }
+    }
+
+    fn activity(&self) -> MutexGuard<'_, Activity> {
+        self.activity.lock().expect("nothing panics with it")
+    }
+
+    /// From now on, ids of rules and relations are those of this rewritten program.
+    pub(super) fn follow(&self, rewritten: &Arc<Program>) {
+        self.activity().rewritten = Some(rewritten.clone());
     }
 
     /// What each relation has cost so far, the slowest first.
     pub fn costs(&self) -> Option<Vec<RelationCost>> {
-        self.profile.as_ref().map(|profile| profile.costs(self.program))
+        let activity = self.activity();
+        let program = activity.rewritten.as_deref().unwrap_or(self.program);
+        self.profile.as_ref().map(|profile| profile.costs(program, &self.program.sources))
     }
 
-    #[inline]
-    pub(in crate::datalog) fn start(&self, stratum: usize, rule: Option<RuleId>) {
-        let [running, place] = &self.running[stratum];
-        if running.swap(rule.map_or(0, |rule| rule.index() + 1), Relaxed) == 0 {
-            place.store(self.started.fetch_add(1, Relaxed), Relaxed);
-        }
+    pub(super) fn start(&self, stratum: usize, rule: Option<RuleId>) {
+        let running = &mut self.activity().running;
+        match rule {
+            Some(rule) => running.insert(stratum, rule),
+            None => running.shift_remove(&stratum),
+        };
     }
 
-    #[inline]
-    pub(in crate::datalog) fn credit(&self, rule: RuleId, amount: usize) {
-        self.derived[rule].fetch_add(amount as u64, Relaxed);
+    pub(super) fn credit(&self, rule: RuleId, amount: usize) {
+        *self.activity().derived.entry(rule).or_default() += amount;
     }
 
-    /// Of the stratum that has run the longest.
-    fn running(&self) -> Option<RuleId> {
-        let rules = self
-            .running
-            .iter()
-            .filter_map(|[rule, place]| Some((place.load(Relaxed), rule.load(Relaxed).checked_sub(1)?)));
-        rules.min().map(|(_, rule)| RuleId::new(rule))
-    }
-
-    /// The name of the relation that is being computed.
-    pub fn relation(&self) -> Option<&'p str> {
-        self.running()
-            .map(|rule| self.program.relations[self.program.rules[rule].head.relation].name.as_str())
+    /// The name of the relation that is being computed, in the stratum that has run the longest.
+    pub fn relation(&self) -> Option<String> {
+        let activity = self.activity();
+        let program = activity.rewritten.as_deref().unwrap_or(self.program);
+        let (_, &rule) = activity.running.first()?;
+        Some(program.name_of(program.rules[rule].head.relation).to_owned())
     }
 
     /// An error that points at the rule which has given the most among those now running to a fixed point.
     pub fn blame(&self, cause: &str) -> Error {
-        let Some(running) = self.running() else { return Error::new(cause) };
-        let Program { rules, relations, strata, sources, .. } = self.program;
-        let stratum_of = self.program.stratum_of();
-        let position = stratum_of[rules[running].head.relation];
-        let is_recursive = |&rule: &RuleId| {
-            let mut found = false;
-            rules[rule].body.iter().for_each(|literal| {
-                literal.visit_atoms(false, &mut |atom, _| found |= stratum_of[atom.relation] == position)
-            });
-            found
-        };
-        let siblings =
-            strata[position].relations.iter().flat_map(|&relation| &relations[relation].rules).copied();
+        let activity = self.activity();
+        let Some((_, &running)) = activity.running.first() else { return Error::new(cause) };
+        let program = activity.rewritten.as_deref().unwrap_or(self.program);
+        let Program { rules, relations, strata, .. } = program;
+        let stratum = &strata[program.stratum_of()[rules[running].head.relation]];
+        let is_recursive = |&rule: &RuleId| super::version::is_recursive(&rules[rule], &stratum.relations);
+        let siblings = stratum.relations.iter().flat_map(|&relation| &relations[relation].rules).copied();
         let suspects = siblings.filter(|rule| is_recursive(&running) && is_recursive(rule)).chain([running]);
-        let rule = suspects.max_by_key(|&rule| self.derived[rule].load(Relaxed)).unwrap_or(running);
-        let head = &rules[rule].head;
-        let error = Diagnostic::error(
-            head.span,
-            format!("{cause} while this rule was adding to `{}`", relations[head.relation].name),
-        );
-        sources.error(&[if is_recursive(&rule) {
-            error.help("a recursive rule that computes new values needs a bound")
-        } else {
-            error
+        let id = suspects.max_by_key(|rule| activity.derived.get(rule)).unwrap_or(running);
+        let rule = &rules[id];
+        let name = program.name_of(rule.head.relation);
+        let error =
+            Diagnostic::error(rule.head.span, format!("{cause} while this rule was adding to `{name}`"));
+        self.program.sources.error(&[match rule.layer {
+            Layer::Library => {
+                error.help("this rule comes with taclog; raise the limit, or ask for fewer analyses")
+            }
+            Layer::User if is_recursive(&id) => {
+                error.help("a recursive rule that computes new values needs a bound")
+            }
+            Layer::User => error,
         }])
     }
 }

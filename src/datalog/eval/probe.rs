@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::machine::{Scratch, Values};
+use super::machine::{Fuel, Scratch, Values};
 use super::runner::{Environment, Runner};
 use crate::datalog::plan::Planner;
 use crate::datalog::program::{Literal, VariableId};
@@ -27,7 +27,7 @@ pub struct Prober<'p> {
     nowhere: Outbox,
     /// Each with how often it has run.
     runners: FxHashMap<Kind, (Option<Runner<'p>>, usize)>,
-    /// How many rows a probe may go through.
+    /// How much work a probe may do.
     pub fuel: usize,
 }
 
@@ -52,24 +52,23 @@ impl<'p> Prober<'p> {
         wanted: &[VariableId],
         most: usize,
     ) -> Option<Vec<Values>> {
-        self.run(literals, bindings, wanted, most);
-        let Scratch { found, fuel, .. } = &mut self.scratch;
-        (found.len() <= most && *fuel > 0).then(|| found.drain().collect())
+        let had_fuel = self.run(literals, bindings, wanted, most);
+        (had_fuel && self.scratch.found.len() <= most).then(|| self.scratch.found.drain().collect())
     }
 
     /// Whether there is a solution, unless the fuel runs out.
     pub fn holds(&mut self, literals: &[&'p Literal], bindings: &[Option<Value>]) -> Option<bool> {
-        self.run(literals, bindings, &[], 0);
-        (self.scratch.fuel > 0).then_some(!self.scratch.found.is_empty())
+        self.run(literals, bindings, &[], 0).then_some(!self.scratch.found.is_empty())
     }
 
+    /// Says whether the fuel was enough.
     fn run(
         &mut self,
         literals: &[&'p Literal],
         bindings: &[Option<Value>],
         wanted: &[VariableId],
         most: usize,
-    ) {
+    ) -> bool {
         let addresses = literals.iter().map(|&literal| std::ptr::from_ref(literal).addr()).collect();
         let kind = (addresses, bindings.iter().map(Option::is_some).collect(), wanted.to_vec());
         let (runner, uses) = self.runners.entry(kind).or_default();
@@ -79,12 +78,10 @@ impl<'p> Prober<'p> {
         let runner = runner
             .get_or_insert_with(|| Runner::new(self.planner.probe(literals, bindings, wanted, runs).into()));
         // A new set, since clearing one costs as much as it once held.
-        (self.scratch.found, self.scratch.most_found, self.scratch.fuel) =
-            (Default::default(), most, self.fuel);
-        let Prober { planner, context, scratch, nowhere, .. } = self;
-        runner.probe(
-            &mut Environment { planner: *planner, context, scratch, outbox: nowhere, filling: None },
-            bindings,
-        );
+        (self.scratch.found, self.scratch.most_found) = (Default::default(), most);
+        let Prober { planner, context, scratch, nowhere, fuel, .. } = self;
+        let environment =
+            &mut Environment { planner: *planner, context, scratch, outbox: nowhere, filling: None };
+        runner.probe(environment, bindings, Fuel::in_all(*fuel)).deltas_done > 0
     }
 }

@@ -7,10 +7,13 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
-use crate::datalog::plan::{Outline, Plan, Way};
+use crate::datalog::plan::{Plan, Prejoins, Way};
 use crate::datalog::program::spelling::Speller;
-use crate::datalog::program::{Layer, Literal, Program, RelationId, RuleId};
+use crate::datalog::program::{Layer, Literal, Program, RelationId, Rule, RuleId, Term};
 use crate::datalog::store::{Gauge, Relation};
+use crate::datalog::value::Kind;
+use crate::datalog::value::context::Context;
+use crate::diagnostic::Sources;
 
 /// A rule, and which of its atoms reads only what is new.
 pub(in crate::datalog) type VersionId = (RuleId, Option<usize>);
@@ -51,7 +54,7 @@ pub struct RuleCost {
 struct Account {
     time: Duration,
     tuples: usize,
-    outline: Outline,
+    plan: Vec<String>,
 }
 
 #[derive(Default)]
@@ -86,8 +89,8 @@ impl Profile {
         (account.time, account.tuples) = (account.time + time, account.tuples + tuples);
     }
 
-    pub fn note_plan(&self, version: VersionId, plan: &Plan) {
-        self.books().accounts.entry(version).or_default().outline.clone_from(&plan.outline);
+    pub fn note_plan(&self, version: VersionId, plan: Vec<String>) {
+        self.books().accounts.entry(version).or_default().plan = plan;
     }
 
     pub fn measure(&self, id: RelationId, relation: &Relation, is_finished: bool) {
@@ -98,7 +101,7 @@ impl Profile {
     }
 
     /// The slowest first.
-    pub fn costs(&self, program: &Program) -> Vec<RelationCost> {
+    pub fn costs(&self, program: &Program, sources: &Sources) -> Vec<RelationCost> {
         let books = self.books();
         let head_of = |&(rule, _): &VersionId| program.rules[rule].head.relation;
         let mut by_head = books.accounts.iter().into_group_map_by(|(version, _)| head_of(version));
@@ -115,8 +118,8 @@ impl Profile {
                     (measured, bytes) =
                         (measured, bytes).max((gauge.tuples.load(Relaxed), gauge.bytes.load(Relaxed)));
                 }
-                let place = program.sources.place_of(program.rules[version.0].head.span);
-                let plan = spell(program, version.0, &account.outline);
+                let place = sources.place_of(program.rules[version.0].head.span);
+                let plan = account.plan.clone();
                 rules.push(RuleCost { place, time, tuples, bytes: 0, plan, is_running: running.is_some() });
             }
             let share = |tuples: usize| (bytes as f64 * tuples as f64 / measured.max(1) as f64) as usize;
@@ -134,27 +137,41 @@ impl Profile {
     }
 }
 
-fn spell(program: &Program, rule: RuleId, outline: &Outline) -> Vec<String> {
-    let rule = &program.rules[rule];
-    let speller = Speller::new(program, &program.context, rule, &[]);
+/// The literals of a rule in the order of its plan, each with how it is read.
+pub(super) fn spell(program: &Program, context: &Context, rule: &Rule, plan: &Plan) -> Vec<String> {
+    let speller = Speller::new(program, context, rule, &[]);
     let step = |(literal, way): &(usize, Way)| match (&rule.body[*literal], way) {
-        (literal @ (Literal::Atom(atom) | Literal::Negation(atom)), Way::Read { is_new, by, as_set }) => {
+        (
+            literal @ (Literal::Atom(atom) | Literal::Negation(atom)),
+            Way::Read { is_new, by, as_set, in_range },
+        ) => {
             let braced = |column, text| if Some(column) == *as_set { format!("{{{text}}}") } else { text };
             let sign = if matches!(literal, Literal::Negation(_)) { "!" } else { "" };
-            let text = speller.atom_with(atom, braced);
-            let columns = &program.relations[atom.relation].columns;
-            let key = by.iter().filter_map(|&at| Some(speller.term(atom.terms[at], columns.get(at)?.kind)));
+            let term = |column: usize| match atom.terms[column] {
+                Term::Constant(_) if !Prejoins::has(atom.relation) => {
+                    let declared = program.relations[atom.relation].columns.get(column);
+                    speller.term(atom.terms[column], declared.map_or(Kind::Number, |declared| declared.kind))
+                }
+                other => speller.term(other, Kind::Number),
+            };
+            let text = if Prejoins::has(atom.relation) {
+                format!("joined once ({})", (0..atom.terms.len()).map(|at| braced(at, term(at))).format(", "))
+            } else {
+                speller.atom_with(atom, braced)
+            };
+            let range = in_range.map(|column| format!("a range of {}", term(column)));
+            let key = by.iter().map(|&column| term(column)).chain(range).join(", ");
             Some(if *is_new {
                 format!("new {text}")
+            } else if !key.is_empty() {
+                format!("{sign}{text} by {key}")
             } else if atom.terms.len() == 1 {
                 format!("{sign}{text}")
-            } else if by.is_empty() {
-                format!("all {sign}{text}")
             } else {
-                format!("{sign}{text} by {}", key.format(", "))
+                format!("all {sign}{text}")
             })
         }
         (literal, _) => (!speller.is_inner(literal)).then(|| speller.literal(literal)),
     };
-    outline.iter().filter_map(step).collect()
+    plan.outline.iter().filter_map(step).collect()
 }

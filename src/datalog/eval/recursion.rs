@@ -32,23 +32,25 @@ fn rules_of(job: Job<'_>, relation: RelationId, recursive: bool) -> impl Iterato
     })
 }
 
-/// Runs the rules that read no relation of the stratum, and gives the others.
-pub fn seed(job: Job, relations: &mut [Relation]) -> Evaluated<Vec<RuleId>> {
+/// Runs the rules that read no relation of the stratum, and gives the others unless the job is deferred.
+pub fn seed(job: Job, relations: &mut [Relation]) -> Evaluated<Option<Vec<RuleId>>> {
     let members = &job.stratum.relations[..];
     let ids = Vec::from_iter(members.iter().flat_map(|&relation| rules_of(job, relation, true)));
     let passing =
-        plan::passing_columns(&Vec::from_iter(ids.iter().map(|&id| &job.program.rules[id])), members);
+        plan::passing_columns(&Vec::from_iter(ids.iter().map(|&id| &*job.program.rules[id])), members);
     for (id, relation) in members.iter().zip(relations) {
         let set_column = passing.get(id).copied();
-        job.fill(relation, &Vec::from_iter(rules_of(job, *id, false)), set_column)?;
+        if !job.fill(relation, &Vec::from_iter(rules_of(job, *id, false)), set_column)? {
+            return Ok(None);
+        }
         set_column.into_iter().for_each(|column| relation.make_primary(column));
     }
-    Ok(ids)
+    Ok(Some(ids))
 }
 
 pub fn solve(job: Job, ids: &[RuleId], relations: &mut [Relation]) -> Evaluated {
     let members = &job.stratum.relations[..];
-    let rules = Vec::from_iter(ids.iter().map(|&id| &job.program.rules[id]));
+    let rules = Vec::from_iter(ids.iter().map(|&id| &*job.program.rules[id]));
     let passing = plan::passing_columns(&rules, members);
     if ids.is_empty() || relations.iter().all(|relation| relation.len() == 0) {
         return Ok(());
@@ -72,7 +74,7 @@ pub fn solve(job: Job, ids: &[RuleId], relations: &mut [Relation]) -> Evaluated 
     }
 
     let flow = Flow::of(&rules, job.planner(relations));
-    if solve_unordered(job, ids, &flow, relations)? {
+    if solve_unordered(job, ids, &flow, relations)? || job.should_stop(relations) || job.is_deferred() {
         return Ok(());
     }
     let order = Order::of(&flow, job.finished);

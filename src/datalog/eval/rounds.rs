@@ -2,17 +2,20 @@
 //! strata that choose, replace or remove tuples, or that count their rounds. The result of a round does not depend
 //! on the plans.
 
-use std::sync::Arc;
+use std::ops::Range;
 
+use itertools::Itertools;
+
+use super::equivalence;
 use super::machine::{Delta, Scratch};
 use super::runner::{Environment, Runner};
 use super::upkeep::{Growing, InsertPolicy};
 use super::version::{self, Replanning, Version};
-use super::{Evaluated, Histories, Job, least_error};
-use crate::datalog::plan::{self, Plan, Planner};
+use super::{Evaluated, Histories, Job};
+use crate::datalog::plan::{self, Planner};
 use crate::datalog::program::{RelationId, RuleId};
 use crate::datalog::store::parallel::{self, Share};
-use crate::datalog::store::{Relation, Spread, Table};
+use crate::datalog::store::{Filling, Relation, Spread, Table};
 use crate::datalog::value::Value;
 use crate::diagnostic::Diagnostic;
 
@@ -32,6 +35,8 @@ struct Rounds<'r, 'p> {
     policies: Vec<InsertPolicy<'p>>,
     deltas: Vec<Table>,
     histories: Histories,
+    /// Whether plans have changed since unused indexes were last dropped.
+    has_new_plans: bool,
     scratch: Scratch,
     observer: Option<&'r mut dyn Observer>,
 }
@@ -42,29 +47,55 @@ type Prepared<'p> = (Version<'p>, Option<Runner<'p>>);
 /// From so many new rows on, threads share a rule.
 const MANY_DELTAS: usize = parallel::threshold(2048, 4);
 
-fn derive_together<'p>(
+/// Runs a version on the deltas, and gives those that it has left because its fuel ran out.
+fn derive_from<'d, 'p>(
     job: Job<'p>,
     planner: Planner<'p, '_>,
-    plan: &Arc<Plan<'p>>,
-    deltas: &[Delta],
-    round: Value,
+    (version, runner): &mut Prepared<'p>,
+    deltas: &[Delta<'d>],
+    scratch: &mut Scratch,
     derived: &mut Table,
-) -> Evaluated {
-    derived.spread_out();
-    least_error(derived.fill(|filling| {
-        parallel::together(parallel::size(), |mut share| {
-            let scratch = &mut Scratch::default();
-            let outbox = &mut filling.outbox();
-            let mut runner = Runner::new(plan.clone());
-            scratch.workspace.round = round;
-            let environment =
-                &mut Environment { planner, context: job.context, scratch, outbox, filling: Some(filling) };
-            let outcome = share
-                .ranges(deltas.len())
-                .try_for_each(|range| runner.run(environment, &deltas[range], Share::all()).map(drop));
-            outcome.map(|()| outbox.flush(filling))
+) -> Evaluated<Vec<Delta<'d>>> {
+    let plan = version.planned();
+    let fuel = version.tuning.fuel_for(plan);
+    let run = |runner: &mut Runner<'p>,
+               scratch: &mut Scratch,
+               filling: &Filling,
+               blocks: &mut dyn Iterator<Item = Range<usize>>| {
+        let outbox = &mut filling.outbox();
+        let environment =
+            &mut Environment { planner, context: job.context, scratch, outbox, filling: Some(filling) };
+        let mut work = 0;
+        let mut left = Vec::new();
+        for mut block in blocks {
+            if left.is_empty() {
+                let run = runner.run(environment, &deltas[block.clone()], Share::all(), fuel)?;
+                work += run.work;
+                block.start += run.deltas_done;
+            }
+            left.extend_from_slice(&deltas[block]);
+        }
+        outbox.flush(filling);
+        Evaluated::Ok((work, left))
+    };
+    let outcomes = if deltas.len() >= MANY_DELTAS && parallel::size() > 1 {
+        derived.spread_out();
+        let round = scratch.workspace.round;
+        derived.fill(|filling| {
+            parallel::together(parallel::size(), |mut share| {
+                let scratch = &mut Scratch::default();
+                scratch.workspace.round = round;
+                run(&mut Runner::new(plan.clone()), scratch, filling, &mut share.ranges(deltas.len()))
+            })
         })
-    }))
+    } else {
+        let runner = runner.get_or_insert_with(|| Runner::new(plan.clone()));
+        vec![derived.fill(|filling| run(runner, scratch, filling, &mut std::iter::once(0..deltas.len())))]
+    };
+    let (shares, errors): (Vec<_>, Vec<_>) = outcomes.into_iter().partition_result();
+    errors.into_iter().min().map_or(Ok(()), Err)?;
+    version.tuning.work += shares.iter().map(|(work, _)| work).sum::<usize>();
+    Ok(shares.into_iter().flat_map(|(_, left)| left).collect())
 }
 
 fn emptied(table: &Table) -> Table {
@@ -104,6 +135,7 @@ pub fn solve<'r>(
         policies,
         deltas,
         histories: Histories::new(),
+        has_new_plans: false,
         scratch: Scratch::default(),
         observer,
     };
@@ -137,6 +169,12 @@ pub fn solve<'r>(
             }
         }
         let derived = rounds.run(&mut adding, |_| true)?;
+        if std::mem::take(&mut rounds.has_new_plans) {
+            version::drop_unused(
+                adding.iter().chain(&removing).map(|(version, _)| version),
+                rounds.relations,
+            );
+        }
         rounds.deltas.iter_mut().for_each(|delta| *delta = emptied(delta));
         derived
             .into_iter()
@@ -166,47 +204,34 @@ impl<'p> Rounds<'_, 'p> {
         versions: &mut [Prepared<'p>],
         is_chosen: impl Fn(&Version) -> bool,
     ) -> Evaluated<Vec<(RuleId, usize, Table)>> {
-        let (planner, Job { context, monitor, position, .. }) = (self.job.planner(self.relations), self.job);
+        let job = self.job;
+        let planner = job.planner(self.relations);
         let mut all: Vec<(RuleId, usize, Table)> = Vec::new();
-        for (version, runner) in versions
-            .iter_mut()
-            .filter(|(version, _)| is_chosen(version) && self.deltas[version.source].tuple_count() > 0)
-        {
+        for prepared in versions {
+            let version = &mut prepared.0;
+            if !is_chosen(version) || self.deltas[version.source].tuple_count() == 0 {
+                continue;
+            }
             if all.last().is_none_or(|(rule, ..)| *rule != version.id) {
                 all.push((version.id, version.head, emptied(&self.deltas[version.head])));
             }
-            monitor.start(position, Some(version.id));
-            let profile = monitor.profile.as_ref();
-            let name = version.name();
-            profile.inspect(|profile| _ = profile.begin(name));
+            job.monitor.start(job.position, Some(version.id));
+            let profile = job.monitor.profile.as_ref();
+            profile.inspect(|profile| _ = profile.begin(version.name));
+            self.has_new_plans |= version.ensure_plan(job, planner);
             let rows = self.deltas[version.source].rows().filter(|(_, _, set)| !set.is_empty());
-            let deltas: Vec<Delta> =
+            let mut deltas: Vec<Delta> =
                 rows.flat_map(|(_, key, set)| set.parts().map(move |part| (key, part))).collect();
-            let runner = runner.get_or_insert_with(|| Runner::new(version.plan(planner).clone()));
-            profile.inspect(|profile| profile.note_plan(name, version.plan(planner)));
             let derived = &mut all.last_mut().expect("one was added").2;
             let before = derived.tuple_count();
-            if deltas.len() >= MANY_DELTAS && parallel::size() > 1 {
-                derive_together(
-                    self.job,
-                    planner,
-                    version.plan(planner),
-                    &deltas,
-                    self.scratch.workspace.round,
-                    derived,
-                )?;
-            } else {
-                derived.fill(|filling| {
-                    let outbox = &mut filling.outbox();
-                    let environment = &mut Environment {
-                        planner,
-                        context,
-                        scratch: &mut self.scratch,
-                        outbox,
-                        filling: Some(filling),
-                    };
-                    runner.run(environment, &deltas, Share::all()).map(|_| outbox.flush(filling))
-                })?;
+            while !deltas.is_empty() {
+                let (version, runner) = prepared;
+                if version.tuning.work >= version.tuning.due {
+                    version.review(job, planner, &deltas, Vec::new(), self.scratch.workspace.round);
+                    *runner = None;
+                    self.has_new_plans = true;
+                }
+                deltas = derive_from(job, planner, prepared, &deltas, &mut self.scratch, derived)?;
             }
             profile.inspect(|profile| profile.end(derived.tuple_count() - before));
         }
@@ -217,16 +242,21 @@ impl<'p> Rounds<'_, 'p> {
         let Job { program, stratum, .. } = self.job;
         for (member, &relation) in stratum.relations.iter().enumerate() {
             let target = Growing { relation: &mut self.relations[member], delta: &mut self.deltas[member] };
-            self.policies[member].end_round(
-                target,
-                stratum.is_recursive
-                    || self.observer.is_some()
-                    || !program.relations[relation].upkeep.histories.is_empty(),
-            );
+            let delta = if self.observer.is_some() || !program.relations[relation].upkeep.histories.is_empty()
+            {
+                equivalence::Delta::Exact
+            } else if stratum.is_recursive {
+                equivalence::Delta::Superset
+            } else {
+                equivalence::Delta::Unread
+            };
+            self.policies[member].end_round(target, delta);
         }
         // New tuples that are subsumed go first, so that of two equally good ones the older stays.
         for subsumes_new in [true, false] {
-            for (_, member, subsumed) in self.run(removing, |version| (version.delta == 0) == subsumes_new)? {
+            for (_, member, subsumed) in
+                self.run(removing, |version| (version.name.1 == Some(0)) == subsumes_new)?
+            {
                 let mut target =
                     Growing { relation: &mut self.relations[member], delta: &mut self.deltas[member] };
                 subsumed.for_each(|tuple| target.remove(tuple));

@@ -1,23 +1,39 @@
 //! The scheduler. It starts each stratum once those that it reads are finished, several in parallel, and frees a
 //! relation when its last reader is done. If several strata fail, the first in the program's order is reported.
+//!
+//! A stratum that proves large can ask for rules that evaluate it on demand. The scheduler then starts no more
+//! strata, and hands those rules to its caller.
 
 use std::collections::BinaryHeap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use index_vec::IndexVec;
 use itertools::Itertools;
 
-use super::{Evaluated, Job};
+use super::prejoins::Factored;
+use super::{Deferral, Evaluated, Goal, Job};
 use crate::datalog::Monitor;
 use crate::datalog::plan::Finished;
-use crate::datalog::program::{Program, RelationId};
+use crate::datalog::program::{Demand, Program, RelationId};
+use crate::datalog::rewrite::demand::{self, Progress};
 use crate::datalog::store::Relation;
 use crate::datalog::store::parallel;
 use crate::datalog::value::context::Context;
 use crate::diagnostic::Diagnostic;
 
+/// A rule that is not recursive counts as large from this much work, and so much more for each tuple that it reads.
+const LARGE: usize = parallel::threshold(1_000_000, 10);
+const LARGE_PER_TUPLE: usize = parallel::threshold(32, 0);
+
+pub struct Store {
+    /// `None` for one that has been freed, or that a stratum is working on. A copy shares the tables of its original.
+    pub relations: IndexVec<RelationId, Option<Arc<Relation>>>,
+    pub finished: IndexVec<RelationId, bool>,
+}
+
 struct Schedule<'p> {
+    wanted: &'p [RelationId],
     program: &'p Program,
     context: &'p Context,
     monitor: &'p Monitor<'p>,
@@ -26,40 +42,43 @@ struct Schedule<'p> {
     /// For each stratum, the most rules on a way from it to the end.
     urgency: Vec<usize>,
     first_failure: AtomicUsize,
-    state: Mutex<State>,
+    state: Mutex<State<'p>>,
 }
 
-struct State {
-    relations: IndexVec<RelationId, Option<Arc<Relation>>>,
+struct State<'p> {
+    store: &'p mut Store,
     /// How many strata have yet to take each relation. The caller counts as one.
     readers: IndexVec<RelationId, usize>,
     /// For each stratum, how many it waits for.
     awaited: Vec<usize>,
     ready: BinaryHeap<(usize, usize)>,
     failure: Option<Box<Diagnostic>>,
+    /// The rules that a stratum has asked for.
+    next: Option<Program>,
 }
 
-/// Leaves the wanted relations in the store, and those that have no part in them. The strata of `finished` ones
-/// do not run.
-pub fn evaluate(
+/// Computes the `first` relations, and keeps those that the goal will need. If it gives other rules, it
+/// has stopped early and must be run again with those.
+pub fn run(
     program: &Program,
-    store: &mut IndexVec<RelationId, Relation>,
-    wanted: &[RelationId],
-    finished: &IndexVec<RelationId, bool>,
+    store: &mut Store,
+    first: &[RelationId],
+    Goal { wanted, kept, .. }: Goal,
     context: &Context,
     monitor: &Monitor,
-) -> Evaluated {
+) -> Evaluated<Option<Program>> {
     let needed = program.needed_for(wanted);
+    let finished = &store.finished;
     let stratum_of = program.stratum_of();
     let count = program.strata.len();
     let positions = Vec::from_iter((0..count).filter(|&position| {
         let first = program.strata[position].relations[0];
         needed[first] && !finished[first]
     }));
-    let mut readers = index_vec::index_vec![0; store.len()];
+    let mut readers = index_vec::index_vec![0; program.relations.len()];
     let mut followers = vec![Vec::new(); count];
     let mut awaited = vec![0; count];
-    wanted.iter().for_each(|&relation| readers[relation] = 1);
+    kept.iter().for_each(|&relation| readers[relation] = 1);
     for &position in &positions {
         let reads = &program.strata[position].reads;
         reads.iter().for_each(|&relation| readers[relation] += 1);
@@ -82,10 +101,15 @@ pub fn evaluate(
         urgency[position] =
             rules.sum::<usize>() + followers[position].iter().map(|&later| urgency[later]).max().unwrap_or(0);
     }
+    let is_due = program.needed_for(first);
+    let (positions, later): (Vec<_>, Vec<_>) =
+        positions.into_iter().partition(|&position| is_due[program.strata[position].relations[0]]);
+    later.into_iter().for_each(|position| awaited[position] += 1);
     let ready = Vec::from_iter(positions.iter().copied().filter(|&position| awaited[position] == 0));
-    let relations = store.drain(..).map(|relation| Some(Arc::new(relation))).collect();
-    let state = Mutex::new(State { relations, readers, awaited, ready: BinaryHeap::new(), failure: None });
+    let state =
+        Mutex::new(State { store, readers, awaited, ready: BinaryHeap::new(), failure: None, next: None });
     let schedule = Schedule {
+        wanted,
         program,
         context,
         monitor,
@@ -100,22 +124,17 @@ pub fn evaluate(
         rayon::scope(|scope| schedule.spawn(scope, ready));
     }
 
-    let State { relations, failure, .. } = schedule.state.into_inner().expect("no stratum panics");
-    let or_empty =
-        |(relation, declaration): (Option<Arc<Relation>>, &crate::datalog::program::Declaration)| {
-            relation.and_then(Arc::into_inner).unwrap_or_else(|| Relation::new(declaration.stored_arity()))
-        };
-    store.extend(relations.into_iter().zip(&program.relations).map(or_empty));
-    failure.map_or(Ok(()), Err)
+    let State { failure, next, .. } = schedule.state.into_inner().expect("no stratum panics");
+    failure.map_or(Ok(next), Err)
 }
 
 impl<'p> Schedule<'p> {
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, State<'p>> {
         self.state.lock().expect("no stratum panics")
     }
 
     /// Each task takes whichever stratum is most urgent when a thread gets to it.
-    fn spawn(&'p self, scope: &rayon::Scope<'p>, ready: Vec<usize>) {
+    fn spawn<'s>(&'s self, scope: &rayon::Scope<'s>, ready: Vec<usize>) {
         self.state().ready.extend(ready.iter().map(|&position| (self.urgency[position], position)));
         for _ in ready {
             scope.spawn(|scope| {
@@ -127,41 +146,62 @@ impl<'p> Schedule<'p> {
 
     /// Gives the strata that can start now.
     fn run(&self, position: usize) -> Vec<usize> {
-        let (Schedule { program, context, monitor, first_failure, .. }, stratum) =
-            (self, &self.program.strata[position]);
-        if first_failure.load(Relaxed) < position {
+        let Schedule { program, context, monitor, first_failure, .. } = self;
+        let stratum = &program.strata[position];
+        let mut state = self.state();
+        if first_failure.load(Relaxed) < position || state.next.is_some() {
             return Vec::new();
         }
-        let mut state = self.state();
+        let State { store, readers, .. } = &mut *state;
         let mut take = |&id: &RelationId| {
-            state.readers[id] -= 1;
+            readers[id] -= 1;
             let relation =
-                if state.readers[id] == 0 { state.relations[id].take() } else { state.relations[id].clone() };
+                if readers[id] == 0 { store.relations[id].take() } else { store.relations[id].clone() };
             (id, relation.expect("a relation is kept for its readers"))
         };
         let finished: Finished = stratum.reads.iter().map(&mut take).collect();
         let own = |&id: &RelationId| {
-            state.relations[id].take().and_then(Arc::into_inner).expect("nothing reads it yet")
+            store.relations[id].take().and_then(Arc::into_inner).expect("nothing reads it yet")
         };
         let mut relations: Vec<Relation> = stratum.relations.iter().map(own).collect();
         drop(state);
 
+        let is_inspected = monitor.inspects(stratum);
+        let copied = program.copied_by(stratum).map(|source| &finished[&source]);
+        if let Some(source) =
+            copied.filter(|source| relations[0].len() == 0 && (source.len() > 0 || !is_inspected))
+        {
+            monitor.profile.iter().for_each(|profile| profile.measure(stratum.reads[0], source, true));
+            return self.finish(position, vec![source.clone()]);
+        }
+
+        let is_magic = |&id: &RelationId| matches!(program.relations[id].demand, Demand::Magic { .. });
+        let has_magic = stratum.relations.iter().any(is_magic);
+        let may_defer = demand::can_be_guarded(program, stratum, self.wanted);
+        // Whatever may have to start again needs all that it reads.
+        let keeps_reads = may_defer || has_magic || is_inspected || monitor.profile.is_some();
+        let read = if keeps_reads { finished.clone() } else { Finished::default() };
+        let on_demand = OnceLock::new();
+        let is_granted = || on_demand.get_or_init(|| self.on_demand(position, &read)).is_some();
+        let budget =
+            LARGE + LARGE_PER_TUPLE * finished.values().map(|relation| relation.len()).sum::<usize>();
         let job = Job {
             program,
             context,
             monitor,
             stratum,
-            finished: &Finished::default(),
+            finished: &read,
+            factored: &Factored::default(),
             position,
             first_failure,
+            deferral: may_defer.then_some(Deferral { budget, is_granted: &is_granted }),
         };
-        let is_inspected = monitor.inspects(stratum);
-        let read =
-            if is_inspected || monitor.profile.is_some() { finished.clone() } else { Finished::default() };
         let outcome = super::solve(job, finished, &mut relations);
-        if is_inspected && outcome.is_ok() {
-            let planner = Job { finished: &read, ..job }.planner(&relations);
-            monitor.inspect(position, context, planner);
+        relations.iter_mut().for_each(Relation::drop_excerpts);
+        let withdrawn = job.outgrown_demand(&relations).map(|magic| demand::withdraw(program, magic));
+        let is_stopped = withdrawn.is_some() || on_demand.get().is_some_and(Option::is_some);
+        if is_inspected && outcome.is_ok() && !is_stopped {
+            monitor.inspect(context, job.planner(&relations));
         }
         if let Some(profile) = &monitor.profile {
             let all = read
@@ -170,46 +210,64 @@ impl<'p> Schedule<'p> {
                 .chain(stratum.relations.iter().zip(&relations));
             all.for_each(|(&id, relation)| profile.measure(id, relation, true));
         }
-        drop(read);
-        if !self.followers[position].is_empty() {
-            relations.iter_mut().for_each(Relation::pack);
-        }
         monitor.start(position, None);
 
-        let mut state = self.state();
         match outcome {
-            Ok(_) if job.is_cancelled() => return Vec::new(),
-            Ok(histories) => {
-                for (id, values) in histories {
-                    state.relations[id]
-                        .as_mut()
-                        .and_then(Arc::get_mut)
-                        .expect("nothing reads it yet")
-                        .extend(&[&values]);
+            Ok(_) if job.is_cancelled() => Vec::new(),
+            Ok(_) if is_stopped => {
+                let mut state = self.state();
+                let own = stratum.relations.iter().copied().zip(relations.into_iter().map(Arc::new));
+                for (id, relation) in read.iter().map(|(&id, relation)| (id, relation.clone())).chain(own) {
+                    state.store.relations[id] = Some(relation);
                 }
+                // Of several that ask at once, the others will ask again.
+                state.next = state.next.take().or(withdrawn).or(on_demand.into_inner().flatten());
+                Vec::new()
+            }
+            Ok(histories) => {
+                drop(read);
+                for (id, values) in histories {
+                    let mut state = self.state();
+                    let history = state.store.relations[id].as_mut().and_then(Arc::get_mut);
+                    history.expect("nothing reads it yet").extend(&[&values]);
+                }
+                if !self.followers[position].is_empty() {
+                    relations.iter_mut().for_each(Relation::pack);
+                }
+                self.finish(position, relations.into_iter().map(Arc::new).collect())
             }
             Err(failure) => {
+                let mut state = self.state();
                 if first_failure.fetch_min(position, Relaxed) >= position {
                     state.failure = Some(failure);
                 }
-                return Vec::new();
+                Vec::new()
             }
         }
-        let mut unread = Vec::new();
-        for (&id, relation) in stratum.relations.iter().zip(relations) {
-            if state.readers[id] > 0 {
-                state.relations[id] = Some(Arc::new(relation))
-            } else {
-                unread.push(relation)
-            }
+    }
+
+    /// Keeps the results of a stratum for their readers, and gives the strata that can start now.
+    fn finish(&self, position: usize, relations: Vec<Arc<Relation>>) -> Vec<usize> {
+        let mut state = self.state();
+        for (&id, relation) in self.program.strata[position].relations.iter().zip(&relations) {
+            state.store.finished[id] = true;
+            state.store.relations[id] = (state.readers[id] > 0).then(|| relation.clone());
         }
         let mut is_ready = |&follower: &usize| {
             state.awaited[follower] -= 1;
             state.awaited[follower] == 0
         };
-        let ready = self.followers[position].iter().copied().filter(&mut is_ready).collect();
-        // Freeing takes time, which the other threads need not wait for.
-        drop(state);
-        ready
+        // The lock is let go before the relations are freed, so the other threads need not wait for that.
+        self.followers[position].iter().copied().filter(&mut is_ready).collect()
+    }
+
+    /// Rules that evaluate the stratum on demand, if that looks worthwhile. `read` is what it has taken to read.
+    fn on_demand(&self, position: usize, read: &Finished) -> Option<Program> {
+        let finished = |id: RelationId| {
+            let store = &self.state().store;
+            read.get(&id).or(store.relations[id].as_ref().filter(|_| store.finished[id])).cloned()
+        };
+        let Schedule { program, wanted, followers, .. } = self;
+        demand::rewrite(Progress { program, wanted, followers, finished: &finished }, position)
     }
 }

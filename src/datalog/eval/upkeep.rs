@@ -7,8 +7,9 @@ use std::collections::hash_map::Entry;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::equivalence::{Classes, Delta};
 use crate::datalog::program::Declaration;
-use crate::datalog::store::{Chunk, Relation, Table, chunks};
+use crate::datalog::store::{Chunk, Relation, Table};
 use crate::datalog::value::context::Context;
 use crate::datalog::value::functor::Workspace;
 use crate::datalog::value::join::JoinId;
@@ -23,7 +24,7 @@ pub struct Growing<'a> {
 }
 
 impl Growing<'_> {
-    fn add(&mut self, key: &[Value], members: &[Chunk]) {
+    pub fn add(&mut self, key: &[Value], members: &[Chunk]) {
         self.relation.insert(key, members, |fresh| self.delta.insert(key, fresh, |_| {}));
     }
 
@@ -77,7 +78,7 @@ impl<'p> InsertPolicy<'p> {
             }
             InsertPolicy::Equivalence(classes) => derived.for_each(|pair| classes.unite(pair[0], pair[1])),
             InsertPolicy::Choice(declaration, taken) => {
-                for tuple in sorted(derived, declaration) {
+                for tuple in sorted(derived, declaration, context) {
                     let keys = || {
                         declaration
                             .upkeep
@@ -121,62 +122,23 @@ impl<'p> InsertPolicy<'p> {
         Ok(())
     }
 
-    pub fn end_round(&mut self, mut target: Growing, needs_delta: bool) {
-        let InsertPolicy::Equivalence(classes) = self else { return };
-        for class in std::mem::take(&mut classes.changed) {
-            let members = &mut classes.members[class];
-            members.sort_unstable();
-            let set = chunks::pack(members);
-            for &member in &*members {
-                if needs_delta {
-                    target.add(&[member], &set)
-                } else {
-                    target.relation.insert(&[member], &set, |_| {})
-                }
-            }
+    pub fn end_round(&mut self, target: Growing, delta: Delta) {
+        if let InsertPolicy::Equivalence(classes) = self {
+            classes.store(target, delta);
         }
     }
 }
 
 /// The order in which Soufflé would come upon them, if they came from one relation.
-fn sorted(table: &Table, declaration: &Declaration) -> Vec<Tuple> {
+fn sorted(table: &Table, declaration: &Declaration, context: &Context) -> Vec<Tuple> {
     let mut tuples = Vec::new();
     table.for_each(|tuple| tuples.push(Tuple::from_slice(tuple)));
-    let rank = |(&value, column): (&Value, &crate::datalog::value::Column)| {
-        if column.kind == Kind::Number { value ^ 1 << 31 } else { value }
+    let rank = |(&value, column): (&Value, &crate::datalog::value::Column)| match column.kind {
+        Kind::Symbol | Kind::Compound(_) => value.into(),
+        kind => context.whole(kind, value),
     };
     tuples.sort_unstable_by(|a, b| {
         a.iter().zip(&declaration.columns).map(rank).cmp(b.iter().zip(&declaration.columns).map(rank))
     });
     tuples
-}
-
-#[derive(Default)]
-pub struct Classes {
-    class_of: FxHashMap<Value, usize>,
-    /// Empty once the class has gone into another.
-    members: Vec<Vec<Value>>,
-    changed: std::collections::BTreeSet<usize>,
-}
-
-impl Classes {
-    fn class(&mut self, value: Value) -> usize {
-        *self.class_of.entry(value).or_insert_with(|| {
-            self.changed.insert(self.members.len());
-            self.members.push(vec![value]);
-            self.members.len() - 1
-        })
-    }
-
-    fn unite(&mut self, left: Value, right: Value) {
-        let mut both = [self.class(left), self.class(right)];
-        both.sort_by_key(|&class| self.members[class].len());
-        let [small, large] = both;
-        if small != large {
-            let moved = std::mem::take(&mut self.members[small]);
-            self.class_of.extend(moved.iter().map(|&member| (member, large)));
-            self.members[large].extend(moved);
-            self.changed.insert(large);
-        }
-    }
 }

@@ -3,21 +3,33 @@
 
 use std::sync::Arc;
 
-use crate::datalog::eval::profile::VersionId;
+use super::Job;
+use super::machine::Delta;
+use super::profile::VersionId;
+use super::sampler::Weighted;
+use super::tuning::{Trial, Tuning};
 use crate::datalog::plan::{Plan, Planner};
 use crate::datalog::program::{Literal, Program, RelationId, Rule, RuleId};
-use crate::datalog::store::Relation;
+use crate::datalog::store::{IndexId, LayoutId, Relation, parallel};
+use crate::datalog::value::Value;
 
 pub struct Version<'p> {
     pub id: RuleId,
+    pub name: VersionId,
+    /// The rule of that id, or one that has joins of its finished atoms in their place.
     pub rule: &'p Rule,
     /// The atom's place in the body.
     pub delta: usize,
+    /// Those two as they were at first.
+    pub unfactored: (&'p Rule, usize),
     /// The places in the stratum of the atom's relation and of the head's.
     pub source: usize,
     pub head: usize,
     /// Made when first needed, and dropped when the sizes that it was made for are out of date.
     pub plan: Option<Arc<Plan<'p>>>,
+    pub tuning: Tuning,
+    /// As [`Plan::uses`], of its latest plan.
+    uses: Vec<(usize, (LayoutId, Option<IndexId>))>,
 }
 
 /// Each atom of a rule that reads the stratum: its place in the body, and its relation's in the stratum.
@@ -39,11 +51,15 @@ impl<'p> Version<'p> {
             let head = stratum.binary_search(&rule.head.relation).expect("the rule is of this stratum");
             Vec::from_iter(growing_atoms(rule, stratum).map(|(delta, source)| Version {
                 id,
+                unfactored: (rule, delta),
+                name: (id, Some(delta)),
                 rule,
                 delta,
                 source,
                 head,
                 plan: None,
+                tuning: Tuning::default(),
+                uses: Vec::new(),
             }))
         })
     }
@@ -54,17 +70,69 @@ impl<'p> Version<'p> {
         members().count() > 1 && members().any(|read| read == member)
     }
 
-    pub fn name(&self) -> VersionId {
-        (self.id, Some(self.delta))
+    /// Makes a plan if it has none, and says whether it had to.
+    #[inline]
+    pub fn ensure_plan(&mut self, job: Job<'p>, planner: Planner<'p, '_>) -> bool {
+        if self.plan.is_some() {
+            return false;
+        }
+        let planner = Planner { feedback: Some(&self.tuning.feedback), ..planner };
+        let set_column = planner.growing[self.head].primary().set_column;
+        let plan = planner.commit(&planner.candidates(self.rule, Some(self.delta)), set_column);
+        self.plan = Some(Arc::new(plan));
+        self.note_plan(job);
+        true
     }
 
-    #[inline]
-    pub fn plan(&mut self, planner: Planner<'p, '_>) -> &Arc<Plan<'p>> {
-        self.plan.get_or_insert_with(|| {
-            let set_column = planner.growing[self.head].primary().set_column;
-            planner.commit(&planner.candidates(self.rule, Some(self.delta)), set_column).into()
-        })
+    pub fn planned(&self) -> &Arc<Plan<'p>> {
+        self.plan.as_ref().expect("it has been planned")
     }
+
+    fn note_plan(&mut self, job: Job) {
+        self.uses = self.planned().uses.clone();
+        job.note_plan(self.name, self.rule, self.planned());
+    }
+
+    /// Looks for a better plan, going by the deltas that are `waiting` and by a sample of earlier ones.
+    #[cold]
+    pub fn review<'d>(
+        &mut self,
+        job: Job<'p>,
+        planner: Planner<'p, '_>,
+        waiting: &[Delta<'d>],
+        mut sample: Vec<Weighted<'d>>,
+        round: Value,
+    ) {
+        let stride = waiting.len().div_ceil(if sample.len() < FEW { SAMPLE } else { FEW });
+        sample.extend(waiting.iter().skip(1).step_by(stride).map(|&delta| (delta, stride as f64)));
+        // A trial run may not come to the end. The first that waits may be the one for which the fuel ran out.
+        fastrand::Rng::with_seed(0).shuffle(&mut sample);
+        sample.insert(0, (waiting[0], 1.0));
+
+        let set_column = planner.growing[self.head].primary().set_column;
+        let planner = Planner { building_limit: (self.tuning.work / BUILDING_SHARE) as f64, ..planner };
+        let mut trial = Trial { job, planner, sample: &sample, set_column, round };
+        let plan = self.plan.as_mut().expect("it has been planned");
+        let score = self.tuning.review(&mut trial, (self.rule, Some(self.delta)), plan);
+        self.try_prejoins(trial, score);
+        self.note_plan(job);
+    }
+}
+
+/// A layout or an index for a plan on trial may take the version's work so far, divided by this.
+const BUILDING_SHARE: usize = parallel::threshold(6, 1);
+
+/// So many of the waiting deltas go into the sample of a review, or only a few if it has that many earlier ones.
+const SAMPLE: usize = 256;
+const FEW: usize = 16;
+
+/// Drops the layouts and indexes of a stratum's relations that no version's latest plan reads, since each insertion
+/// pays for them.
+#[cold]
+pub fn drop_unused<'v, 'p: 'v>(versions: impl Iterator<Item = &'v Version<'p>>, relations: &mut [Relation]) {
+    let mut used = vec![Vec::new(); relations.len()];
+    versions.flat_map(|version| &version.uses).for_each(|&(member, layout)| used[member].push(layout));
+    relations.iter_mut().zip(used).for_each(|(relation, used)| relation.retain_used(&used));
 }
 
 const GROWTH: usize = 8;

@@ -18,6 +18,8 @@ pub struct Worklist {
     queues: Vec<VecDeque<RowId>>,
     waiting_turns: FixedBitSet,
     turn: usize,
+    /// The turns that come only when no other is waiting at this level.
+    pub last_turns: FixedBitSet,
     /// For each level, and the levels that have any.
     ahead: Vec<Vec<Task>>,
     levels_ahead: BinaryHeap<Reverse<u32>>,
@@ -32,6 +34,7 @@ impl Worklist {
             queues: vec![VecDeque::new(); turns],
             waiting_turns: FixedBitSet::with_capacity(turns),
             turn: 0,
+            last_turns: FixedBitSet::with_capacity(turns),
             ahead: Vec::new(),
             levels_ahead: BinaryHeap::new(),
             behind: BinaryHeap::new(),
@@ -67,8 +70,9 @@ impl Worklist {
     #[inline]
     pub fn next(&mut self) -> Option<(usize, &mut VecDeque<RowId>)> {
         self.waiting_turns.set(self.turn, !self.queues[self.turn].is_empty());
-        let later = self.waiting_turns.ones().find(|&turn| turn > self.turn);
-        self.turn = match later.or_else(|| self.waiting_turns.minimum()) {
+        let early = || self.waiting_turns.difference(&self.last_turns);
+        let later = early().find(|&turn| turn > self.turn);
+        self.turn = match later.or_else(|| early().next()).or_else(|| self.waiting_turns.minimum()) {
             Some(turn) => turn,
             None => self.advance()?,
         };

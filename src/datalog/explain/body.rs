@@ -89,8 +89,7 @@ pub fn compare(
         Kind::Compound(_) => {
             spelling::constant(kind, left, context).cmp(&spelling::constant(kind, right, context))
         }
-        Kind::Float => f32::from_bits(left).total_cmp(&f32::from_bits(right)),
-        _ => kind.compare(left, right, &context.symbols).expect("only floats lack an order"),
+        _ => context.total_order(kind, left, right),
     })
 }
 

@@ -10,8 +10,8 @@ use crate::datalog::program::spelling::Speller;
 use crate::datalog::program::{Layer, Literal, Program, QUESTION, RelationId, Rule};
 use crate::datalog::value::context::Context;
 
-/// Nobody has asked for the note, so it is worth only so many rows for each literal.
-const FUEL: usize = 2_000_000;
+/// Nobody has asked for the note, so it is worth only so much work for each literal.
+const FUEL: usize = 4_000_000;
 
 impl Monitor<'_> {
     /// Has the monitor explain, in [`Monitor::notes`], why any of these relations comes out empty.
@@ -26,6 +26,7 @@ fn empty_outputs(
     context: &Context,
     planner: Planner,
     outputs: &[RelationId],
+    is_partial: &dyn Fn(RelationId) -> bool,
 ) -> Vec<String> {
     let mut notes = Vec::new();
     for (&id, _) in planner
@@ -47,7 +48,14 @@ fn empty_outputs(
             let unbound = vec![None; rule.variables.len()];
             let speller = Speller::new(program, context, rule, &unbound);
             let mut span = rule.head.span;
-            let cause = match judge(&mut prober, &rule.body, &unbound) {
+            // The literals would be tried in another order than the one that has set the demand.
+            let mut reads_a_part = false;
+            for literal in &rule.body {
+                literal.visit_atoms(false, &mut |atom, _| reads_a_part |= is_partial(atom.relation));
+            }
+            let verdict =
+                if reads_a_part { Verdict::Unknown } else { judge(&mut prober, &rule.body, &unbound) };
+            let cause = match verdict {
                 Verdict::Holds => "what this rule gives is subsumed".to_owned(),
                 Verdict::Unknown => {
                     "this rule has no solution, and `taclog why` can find the literal".to_owned()

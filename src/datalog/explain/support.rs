@@ -130,7 +130,7 @@ pub struct Supports<'m, 'p> {
 }
 
 fn prober<'m>(finished: &'m Finished, context: &'m Context) -> Prober<'m> {
-    Prober::new(Planner { finished, members: &[], growing: &[], scale: 1.0 }, context)
+    Prober::new(Planner::over(finished, context.is_wide()), context)
 }
 
 impl<'m, 'p> Supports<'m, 'p> {

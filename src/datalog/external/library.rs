@@ -1,5 +1,5 @@
 //! Calls functions of the user's shared libraries, with the C types that Soufflé gives them: `int32_t`,
-//! `uint32_t`, `float` and `const char *`.
+//! `uint32_t`, `float` and `const char *`, or with 64-bit words `int64_t`, `uint64_t` and `double`.
 #![allow(unsafe_code, reason = "foreign code can only be trusted to match its declaration")]
 
 use std::ffi::{CStr, CString, OsString, c_char};
@@ -13,12 +13,13 @@ use crate::datalog::Field;
 use crate::datalog::value::Kind;
 
 /// The conventions of 64-bit Unix pass whole numbers and pointers in one sequence of places and floats in
-/// another, and let a callee ignore those that it does not take. So one signature fits every functor.
+/// another, and let a callee ignore those that it does not take. A `float` is the low half of a `double`'s
+/// register. So one signature fits every functor.
 const IS_SUPPORTED: bool = cfg!(all(unix, any(target_arch = "x86_64", target_arch = "aarch64")));
 const MOST_OF_A_SORT: usize = 8;
 
 #[rustfmt::skip]
-type Function<R> = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize, usize, usize, f32, f32, f32, f32, f32, f32, f32, f32) -> R;
+type Function<R> = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize, usize, usize, f64, f64, f64, f64, f64, f64, f64, f64) -> R;
 
 /// A library may answer with a pointer to a buffer of its own, so calls take turns.
 static TURN: Mutex<()> = Mutex::new(());
@@ -70,7 +71,7 @@ impl Libraries {
         Libraries(functors.search().into_iter().map(open).collect())
     }
 
-    pub fn function(&self, external: &External) -> Result<Code, String> {
+    pub fn function(&self, external: &External, is_wide: bool) -> Result<Code, String> {
         let floats = external.parameters.iter().filter(|parameter| parameter.kind == Kind::Float).count();
         if external.is_stateful {
             return Err("a `stateful` functor needs Soufflé's own C++ tables, so no library can give it; use a built-in join or a Rust closure".into());
@@ -97,7 +98,7 @@ impl Libraries {
             let find = "the library has it";
             (
                 *library.get::<Function<usize>>(external.name.as_str()).expect(find),
-                *library.get::<Function<f32>>(external.name.as_str()).expect(find),
+                *library.get::<Function<f64>>(external.name.as_str()).expect(find),
             )
         };
         let result = external.result.kind;
@@ -108,7 +109,10 @@ impl Libraries {
                 match argument {
                     Field::Number(number) => words.push(*number as usize),
                     Field::Unsigned(number) => words.push(*number as usize),
-                    Field::Float(float) => floats.push(*float),
+                    Field::Float(float) => floats.push(f64::from_bits(float.to_bits().into())),
+                    Field::Number64(number) => words.push(*number as usize),
+                    Field::Unsigned64(number) => words.push(*number as usize),
+                    Field::Float64(float) => floats.push(*float),
                     Field::Symbol(text) => {
                         strings.push(
                             CString::new(text.as_str())
@@ -123,7 +127,12 @@ impl Libraries {
             // SAFETY: as above. The strings outlive the call, and the result is copied before the next one.
             unsafe {
                 Ok(match result {
-                    Kind::Float => Field::Float(call(float, &words, &floats)),
+                    Kind::Float if is_wide => Field::Float64(call(float, &words, &floats)),
+                    Kind::Number if is_wide => Field::Number64(call(whole, &words, &floats) as i64),
+                    Kind::Unsigned if is_wide => Field::Unsigned64(call(whole, &words, &floats) as u64),
+                    Kind::Float => {
+                        Field::Float(f32::from_bits(call(float, &words, &floats).to_bits() as u32))
+                    }
                     Kind::Number => Field::Number(call(whole, &words, &floats) as i32),
                     Kind::Unsigned => Field::Unsigned(call(whole, &words, &floats) as u32),
                     _ => match std::ptr::with_exposed_provenance::<c_char>(call(whole, &words, &floats)) {
@@ -136,7 +145,7 @@ impl Libraries {
     }
 }
 
-unsafe fn call<R>(function: Function<R>, words: &[usize], floats: &[f32]) -> R {
+unsafe fn call<R>(function: Function<R>, words: &[usize], floats: &[f64]) -> R {
     let [a, b, c, d, e, f, g, h] = std::array::from_fn(|at| words.get(at).copied().unwrap_or(0));
     let [s, t, u, v, w, x, y, z] = std::array::from_fn(|at| floats.get(at).copied().unwrap_or(0.0));
     // SAFETY: the caller's.

@@ -82,6 +82,7 @@ impl Program {
 
     /// Finds the code of each functor of a layer that a rule uses. No library is opened unless one is needed.
     pub(crate) fn link(&mut self, layer: Layer, functors: &Functors) -> Result<()> {
+        let is_wide = self.context.is_wide();
         let mut libraries = None;
         let mut errors = Vec::new();
         for external in
@@ -89,9 +90,9 @@ impl Program {
         {
             let found = match functors.closures.get(&external.name) {
                 Some(closure) => Ok(closure.clone()),
-                None => {
-                    libraries.get_or_insert_with(|| library::Libraries::open(functors)).function(external)
-                }
+                None => libraries
+                    .get_or_insert_with(|| library::Libraries::open(functors))
+                    .function(external, is_wide),
             };
             match found {
                 Ok(code) => external.code = Some(code),

@@ -4,7 +4,9 @@
 use rayon::prelude::*;
 
 use super::Format;
-use crate::datalog::value::{Column, Kind, Symbols, Value};
+use crate::datalog::value::context::Context;
+use crate::datalog::value::number::FIRST_INTERNED;
+use crate::datalog::value::{Column, Kind, Value};
 
 /// About how many bytes a thread takes at a time.
 const PIECE: usize = 1 << 16;
@@ -23,7 +25,7 @@ pub fn tuples(
     format: &Format,
     columns: &[Column],
     symbol_order: Option<&[usize]>,
-    symbols: &mut Symbols,
+    context: &mut Context,
 ) -> Option<Vec<Vec<Value>>> {
     let &[delimiter] = format.delimiter.as_bytes() else { return None };
     let is_simple = |column: &Column| matches!(column.kind, Kind::Number | Kind::Unsigned | Kind::Symbol);
@@ -53,7 +55,14 @@ pub fn tuples(
     let kinds = Vec::from_iter(columns.iter().map(|column| column.kind));
     let mut pieces: Vec<Piece> =
         parts.into_par_iter().map(|part| rows(part, delimiter, &kinds)).collect::<Option<_>>()?;
+    // Among 64-bit words, only the small ones are their own values.
+    if context.is_wide()
+        && pieces.iter().flat_map(|piece| &piece.values).any(|&value| value >= FIRST_INTERNED)
+    {
+        return None;
+    }
 
+    let symbols = &mut context.symbols;
     let places = Vec::from_iter((0..kinds.len()).filter(|&column| kinds[column] == Kind::Symbol));
     let passes: Vec<Vec<usize>> = match symbol_order {
         Some(order) => {

@@ -1,34 +1,38 @@
 //! Records and branches as text: `[1, [a, nil]]` and `$Pair(1, $None)`. They can nest to any depth.
 
-use std::fmt::Write;
+use rustc_hash::FxHashSet;
 
 use crate::datalog::value::context::Context;
 use crate::datalog::value::quoting;
-use crate::datalog::value::{Column, CompoundForm, CompoundId, Kind, NIL, Value, float_text};
+use crate::datalog::value::{Column, CompoundForm, CompoundId, Kind, NIL, Value};
 
 enum Piece<'a> {
     Text(&'a str),
-    /// With the bracket that closes what it is in, and the number of that.
-    Value(Kind, Value, char, Value),
+    /// With the bracket that closes what it is in.
+    Value(Kind, Value, char),
+    /// The end of the record with this number.
+    End(Value),
 }
 
 /// A symbol is quoted if `quotes_all`, or if it would not read back otherwise.
 pub fn print(id: CompoundId, value: Value, context: &Context, quotes_all: bool) -> String {
     let mut text = String::new();
-    let mut waiting = vec![Piece::Value(Kind::Compound(id), value, ']', Value::MAX)];
+    let mut waiting = vec![Piece::Value(Kind::Compound(id), value, ']')];
+    // Only a cast can forge a record that holds itself.
+    let mut around = FxHashSet::default();
     while let Some(piece) = waiting.pop() {
         match piece {
             Piece::Text(plain) => text.push_str(plain),
-            Piece::Value(Kind::Number, value, ..) => _ = write!(text, "{}", value.cast_signed()),
-            Piece::Value(Kind::Unsigned, value, ..) => _ = write!(text, "{value}"),
-            Piece::Value(Kind::Float, value, ..) => text.push_str(&float_text(value)),
-            Piece::Value(Kind::Symbol, value, close, _) => {
+            Piece::End(record) => _ = around.remove(&record),
+            Piece::Value(kind @ (Kind::Number | Kind::Unsigned | Kind::Float), value, _) => {
+                text.push_str(&context.numeric_text(kind, value))
+            }
+            Piece::Value(Kind::Symbol, value, close) => {
                 text.push_str(&quoting::write(context.symbols.get(value), close, quotes_all))
             }
-            Piece::Value(Kind::Compound(id), value, _, outer) => {
+            Piece::Value(Kind::Compound(id), value, _) => {
                 let compound = &context.compounds[id];
-                // A record is younger than its parts, unless a cast has forged a cycle.
-                let is_real = value < outer || compound.form == CompoundForm::Enumeration;
+                let is_real = compound.form == CompoundForm::Enumeration || !around.contains(&value);
                 let Some((branch, values)) = compound.open(value, &context.records).filter(|_| is_real)
                 else {
                     text.push_str("nil");
@@ -44,9 +48,13 @@ pub fn print(id: CompoundId, value: Value, context: &Context, quotes_all: bool) 
                     &branch.name,
                     open,
                 ]);
+                if !values.is_empty() {
+                    around.insert(value);
+                    waiting.push(Piece::End(value));
+                }
                 waiting.push(Piece::Text(close));
                 for (position, (field, &part)) in branch.fields.iter().zip(values).enumerate().rev() {
-                    waiting.push(Piece::Value(field.kind, part, close.chars().next().unwrap_or(']'), value));
+                    waiting.push(Piece::Value(field.kind, part, close.chars().next().unwrap_or(']')));
                     waiting.push(Piece::Text(if position > 0 { ", " } else { "" }));
                 }
             }
@@ -158,8 +166,9 @@ impl Parser<'_, '_> {
             return Ok(self.context.symbols.make(&symbol));
         }
         let (text, rest) = self.rest.split_at(self.rest.find([',', close]).unwrap_or(self.rest.len()));
-        kind.parse_numeric(text.trim())
+        self.context
+            .parse_numeric(kind, text.trim())
             .inspect(|_| self.rest = rest)
-            .ok_or_else(|| format!("a 32-bit {kind}"))
+            .ok_or_else(|| format!("a {}-bit {kind}", self.context.word_size))
     }
 }

@@ -48,6 +48,7 @@ impl Database<'_> {
         let columns = |relation: RelationId| &program.relations[relation].columns;
         let is_numeric = |&(_, &(relation, input)): &(usize, &(RelationId, &Channel))| {
             input.file.is_some()
+                && !program.context.is_wide()
                 && columns(relation)
                     .iter()
                     .all(|column| !matches!(column.kind, Kind::Symbol | Kind::Compound(_)))

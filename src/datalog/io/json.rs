@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::{Listing, compound};
 use crate::datalog::program::RelationId;
 use crate::datalog::value::context::Context;
-use crate::datalog::value::{Column, CompoundForm, Kind, NIL, Value, float_text};
+use crate::datalog::value::{Column, CompoundForm, Kind, NIL, Value};
 use crate::diagnostic::Problem;
 
 /// Each level is scanned again for those inside it.
@@ -81,8 +81,8 @@ impl Reader<'_> {
                 }
             }
             // JSON has no number for infinity.
-            (Kind::Float, Some(text)) => Kind::Float.parse_numeric(text),
-            (kind, _) => kind.parse_numeric(json.get()),
+            (Kind::Float, Some(text)) => self.context.parse_numeric(Kind::Float, text),
+            (kind, _) => self.context.parse_numeric(kind, json.get()),
         };
         value.ok_or_else(|| {
             self.problem(json, format!("this is not a `{}`, which `{}` holds", column.type_name, column.name))
@@ -129,10 +129,12 @@ impl Writer<'_> {
     fn value(&mut self, kind: Kind, value: Value, depth: usize) -> io::Result<()> {
         let context = self.context;
         match kind {
-            Kind::Number => write!(self.out, "{}", value.cast_signed()),
-            Kind::Unsigned => write!(self.out, "{value}"),
-            Kind::Float if f32::from_bits(value).is_finite() => write!(self.out, "{}", float_text(value)),
-            Kind::Float => write!(self.out, "\"{}\"", float_text(value)),
+            Kind::Float if !context.float(value).is_finite() => {
+                write!(self.out, "\"{}\"", context.numeric_text(kind, value))
+            }
+            Kind::Number | Kind::Unsigned | Kind::Float => {
+                write!(self.out, "{}", context.numeric_text(kind, value))
+            }
             Kind::Symbol => Ok(serde_json::to_writer(&mut self.out, context.symbols.get(value))?),
             Kind::Compound(id) if context.compounds[id].form != CompoundForm::Record => {
                 Ok(serde_json::to_writer(&mut self.out, &compound::print(id, value, context, false))?)

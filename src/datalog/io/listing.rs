@@ -12,7 +12,7 @@ use super::compound;
 use crate::datalog::Database;
 use crate::datalog::program::RelationId;
 use crate::datalog::store::{RowId, Table, chunks};
-use crate::datalog::value::{Column, Kind, Value, float_text};
+use crate::datalog::value::{Column, Kind, Value};
 
 /// Reads a finished database in order.
 pub struct Listing<'a> {
@@ -28,7 +28,7 @@ pub(super) struct Groups<'g> {
     listing: &'g Listing<'g>,
     pub table: &'g Table,
     /// These two by column.
-    records: Vec<Option<FxHashMap<Value, u32>>>,
+    interned: Vec<Option<FxHashMap<Value, u32>>>,
     kinds: Vec<Kind>,
     /// In order.
     pub rows: Vec<RowId>,
@@ -37,7 +37,7 @@ pub(super) struct Groups<'g> {
 impl Groups<'_> {
     #[inline]
     fn rank(&self, column: usize, value: Value) -> u32 {
-        self.records[column]
+        self.interned[column]
             .as_ref()
             .map_or_else(|| self.listing.rank(self.kinds[column], value), |ranks| ranks[&value])
     }
@@ -97,16 +97,21 @@ impl<'a> Listing<'a> {
         ranks
     }
 
-    /// For each value of a column of records, its place among them.
-    fn rank_records(&self, relation: RelationId, column: usize) -> Option<FxHashMap<Value, u32>> {
-        let kind = self
-            .columns(relation)
-            .get(column)
-            .map(|column| column.kind)
-            .filter(|kind| matches!(kind, Kind::Compound(_)))?;
+    /// For each value of a column of records or of 64-bit words, its place among them.
+    fn rank_interned(&self, relation: RelationId, column: usize) -> Option<FxHashMap<Value, u32>> {
+        let context = &self.database.context;
+        let kind = self.columns(relation).get(column)?.kind;
+        let is_record = matches!(kind, Kind::Compound(_));
+        (is_record || context.is_wide() && kind != Kind::Symbol).then_some(())?;
         let mut values = FxHashSet::default();
         self.database.for_each(relation, |tuple| _ = values.insert(tuple[column]));
-        Some(values.into_iter().sorted_by_cached_key(|&value| self.text(kind, value)).zip(0..).collect())
+        let mut values = Vec::from_iter(values);
+        if is_record {
+            values.sort_by_cached_key(|&value| self.text(kind, value));
+        } else {
+            values.sort_by(|&left, &right| context.total_order(kind, left, right));
+        }
+        Some(values.into_iter().zip(0..).collect())
     }
 
     pub(super) fn columns(&self, relation: RelationId) -> &'a [Column] {
@@ -120,9 +125,9 @@ impl<'a> Listing<'a> {
         let mut transposed = None;
         let table =
             stored.layout(last).unwrap_or_else(|| transposed.insert(stored.primary().transposed(last)));
-        let records = (0..=last).map(|column| self.rank_records(relation, column)).collect();
+        let interned = (0..=last).map(|column| self.rank_interned(relation, column)).collect();
         let kinds = self.columns(relation).iter().map(|column| column.kind).chain([Kind::Unsigned]).collect();
-        let mut groups = Groups { listing: self, table, records, kinds, rows: Vec::new() };
+        let mut groups = Groups { listing: self, table, interned, kinds, rows: Vec::new() };
         let ranks =
             |row| table.row(row).0.iter().enumerate().map(|(column, &value)| groups.rank(column, value));
         let mut rows = Vec::from_iter(table.rows().map(|(row, ..)| (0, row)));
@@ -169,9 +174,9 @@ impl<'a> Listing<'a> {
     pub fn text(&self, kind: Kind, value: Value) -> Cow<'a, str> {
         match kind {
             Kind::Symbol => self.database.symbols().get(value).into(),
-            Kind::Number => value.cast_signed().to_string().into(),
-            Kind::Unsigned => value.to_string().into(),
-            Kind::Float => float_text(value).into(),
+            Kind::Number | Kind::Unsigned | Kind::Float => {
+                self.database.context.numeric_text(kind, value).into()
+            }
             Kind::Compound(id) => compound::print(id, value, &self.database.context, false).into(),
         }
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{Channel, Format, clean, compound};
 use crate::datalog::value::context::Context;
+use crate::datalog::value::number::WordSize;
 use crate::datalog::value::{Column, Kind, Symbols, Value};
 use crate::diagnostic::{Problem, Source};
 
@@ -51,8 +52,7 @@ pub fn tuples(
         context.warn(format!("{}:1: columns are read by their places, but the header has another order; `columns=\"{found}\"` follows it", source.name));
     }
     if input.places.is_none()
-        && let Some(lists) =
-            clean::tuples(&source.text, &input.format, columns, symbol_order, &mut context.symbols)
+        && let Some(lists) = clean::tuples(&source.text, &input.format, columns, symbol_order, context)
     {
         return Ok(lists);
     }
@@ -77,10 +77,14 @@ impl Column {
     pub fn read(&self, field: &str, context: &mut Context) -> Result<Value, String> {
         match self.kind {
             Kind::Compound(_) => compound::parse(self, field, context),
+            kind if context.is_wide() && kind != Kind::Symbol => {
+                context.parse_numeric(kind, field.trim()).ok_or_else(|| self.misfit(field, context.word_size))
+            }
             _ => self.read_primitive(field, &mut context.symbols),
         }
     }
 
+    /// For 32-bit words.
     #[inline]
     pub fn read_primitive(&self, field: &str, symbols: &mut Symbols) -> Result<Value, String> {
         let kind = self.kind;
@@ -92,21 +96,25 @@ impl Column {
         {
             return Ok(number.cast_unsigned());
         }
-        kind.parse_numeric(field.trim()).ok_or_else(|| {
-            let fault = if field.trim().parse::<i128>().is_ok() { "out of range for" } else { "not" };
-            let hint = match field {
-                _ if field.trim().eq_ignore_ascii_case(&self.name) => {
-                    "; a header needs `headers=true`, and no line above it"
-                }
-                _ if field.starts_with('"') => "; quotes need `rfc4180=true`",
-                _ => "",
-            };
-            format!(
-                "{:?} is {fault} a 32-bit {kind}, which column `{}` holds{hint}",
-                &field[..field.floor_char_boundary(80)],
-                self.name
-            )
-        })
+        kind.parse_narrow(field.trim()).ok_or_else(|| self.misfit(field, WordSize::Bits32))
+    }
+
+    #[cold]
+    fn misfit(&self, field: &str, word_size: WordSize) -> String {
+        let kind = self.kind;
+        let fault = if field.trim().parse::<i128>().is_ok() { "out of range for" } else { "not" };
+        let hint = match field {
+            _ if field.trim().eq_ignore_ascii_case(&self.name) => {
+                "; a header needs `headers=true`, and no line above it"
+            }
+            _ if field.starts_with('"') => "; quotes need `rfc4180=true`",
+            _ => "",
+        };
+        format!(
+            "{:?} is {fault} a {word_size}-bit {kind}, which column `{}` holds{hint}",
+            &field[..field.floor_char_boundary(80)],
+            self.name
+        )
     }
 }
 

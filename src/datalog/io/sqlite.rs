@@ -43,6 +43,9 @@ pub fn read(path: &Path, table: &str, columns: &[Column], context: &mut Context)
             let value = match row.get_ref(position).map_err(failed)? {
                 ValueRef::Text(bytes) if let Ok(text) = str::from_utf8(bytes) => column.read(text, context),
                 ValueRef::Integer(word) if is_souffles => souffle_word(word, column, context),
+                ValueRef::Integer(word) if context.is_wide() && column.kind == Kind::Unsigned => {
+                    Ok(context.of_word(word.cast_unsigned()))
+                }
                 ValueRef::Integer(number) => column.read(&number.to_string(), context),
                 ValueRef::Real(float) => column.read(&float.to_string(), context),
                 _ => Err(format!("column `{}` is null, or neither text nor a number", column.name)),
@@ -74,8 +77,8 @@ fn souffle_word(word: i64, column: &Column, context: &mut Context) -> Result<Val
         )),
         (Kind::Float, Ok(bits)) => column.read(&f32::from_bits(bits.cast_unsigned()).to_string(), context),
         (Kind::Float, Err(_)) => column.read(&f64::from_bits(word.cast_unsigned()).to_string(), context),
-        (Kind::Unsigned, Ok(bits)) => Ok(bits.cast_unsigned()),
-        (Kind::Unsigned, Err(_)) => column.read(&word.cast_unsigned().to_string(), context),
+        (Kind::Unsigned, Ok(bits)) if !context.is_wide() => Ok(bits.cast_unsigned()),
+        (Kind::Unsigned, _) => column.read(&word.cast_unsigned().to_string(), context),
         _ => column.read(&word.to_string(), context),
     }
 }
@@ -124,12 +127,19 @@ impl Listing<'_> {
         } else {
             format!("VALUES ({})", columns.iter().map(|_| "?").join(", "))
         };
+        let context = &self.database.context;
         let mut insertion = connection.prepare(&format!("INSERT INTO {table} {values}"))?;
         self.for_each_tuple(relation, |tuple| {
             let field = |(column, &value): (&Column, &Value)| match column.kind {
-                Kind::Number | Kind::Unsigned => types::Value::from(column.kind.widen(value) as i64),
+                Kind::Number | Kind::Unsigned
+                    if let Ok(whole) = i64::try_from(context.whole(column.kind, value)) =>
+                {
+                    types::Value::from(whole)
+                }
+                // As text it would become a float. Its word is what Soufflé stores too.
+                Kind::Unsigned => context.word(value).cast_signed().into(),
                 // SQLite would make null of a NaN.
-                Kind::Float if !f32::from_bits(value).is_nan() => Kind::Float.widen(value).into(),
+                Kind::Float if !context.float(value).is_nan() => context.float(value).into(),
                 kind => self.text(kind, value).into_owned().into(),
             };
             insertion.execute(rusqlite::params_from_iter(columns.iter().zip(tuple).map(field))).map(drop)

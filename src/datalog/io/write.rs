@@ -131,7 +131,9 @@ impl<'a> Encoder<'a> {
             Kind::Symbol if self.plain.contains(value as usize) => {
                 out.extend_from_slice(self.listing.database.symbols().get(value).as_bytes());
             }
-            Kind::Number => out.extend_from_slice(itoa::Buffer::new().format(value.cast_signed()).as_bytes()),
+            Kind::Number if !self.listing.database.context.is_wide() => {
+                out.extend_from_slice(itoa::Buffer::new().format(value.cast_signed()).as_bytes())
+            }
             _ => {
                 let is_plain = self.encode(kind, value, out)?;
                 if is_plain && kind == Kind::Symbol {

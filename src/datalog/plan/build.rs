@@ -4,16 +4,17 @@
 use fixedbitset::FixedBitSet;
 
 use super::Planner;
+use super::estimate::{self, LEAST_RUNS};
 use super::search::{self, Goal};
-use super::state::{Action, Move, Shift, State, only_at};
+use super::state::{Action, Bounds, Move, Shift, State, only_at};
 use super::step::{
-    Aggregation, End, FaultSite, Lookup, Pattern, Plan, Register, Rows, SetUse, Source, Step, Way,
+    Aggregation, End, FaultSite, Lookup, Pattern, Plan, Range, Register, Rows, SetUse, Source, Step, Way,
 };
 use crate::datalog::program::{
     Aggregate, Aggregator, Apply, Atom, Compare, Comparison, Literal, Record, Term, VariableId,
 };
-use crate::datalog::store::key_column;
 use crate::datalog::store::parallel;
+use crate::datalog::store::{IndexKey, LayoutId, key_column};
 use crate::datalog::value::functor::Functor;
 use crate::datalog::value::{Kind, Value};
 
@@ -35,16 +36,26 @@ const WORTH_SHARING: f64 = parallel::threshold(64, 4) as f64;
 /// They share the rows of a scan, and so do not each walk all, if there are so many.
 const MANY_ROWS: usize = parallel::threshold(4096, 20);
 
+/// A step that is expected to run so often is worth a look at whether it has run with the same values before.
+const WORTH_DEDUPLICATING: f64 = parallel::threshold(500, 2) as f64;
+
 /// The work from which an aggregate that runs once is shared.
 const LARGE_AGGREGATE: f64 = parallel::threshold(20_000, 50) as f64;
 
-pub fn plan<'p>(planner: Planner<'p, '_>, goal: &Goal<'p>, state: &State, ending: Ending) -> Plan<'p> {
+pub fn plan<'p>(
+    planner: Planner<'p, '_>,
+    goal: &Goal<'p>,
+    state: &State,
+    ending: Ending,
+    is_trial: bool,
+) -> Plan<'p> {
     let registers = index_vec::index_vec![0; goal.bound.len()];
     let way = |chosen: &Move| match &chosen.action {
-        Action::Read { set_column, index, set, .. } => Way::Read {
+        Action::Read { set_column, index, set, range, .. } => Way::Read {
             is_new: goal.delta == Some(chosen.literal),
-            by: index.iter().map(|&at| key_column(at, *set_column)).collect(),
+            by: index.positions.iter().map(|&at| key_column(at, *set_column)).collect(),
             as_set: matches!(set, SetUse::Open | SetUse::Intersect).then_some(*set_column),
+            in_range: range.as_ref().map(|range| range.column),
         },
         _ => Way::Computed,
     };
@@ -55,9 +66,13 @@ pub fn plan<'p>(planner: Planner<'p, '_>, goal: &Goal<'p>, state: &State, ending
         registers,
         fault_sites: Vec::new(),
         memo_count: 0,
+        cache_count: 0,
+        sites: Vec::new(),
+        cost: state.cost,
+        uses: Vec::new(),
         outline,
     };
-    let mut builder = Builder { planner, plan, bound: goal.bound.clone(), around: Vec::new() };
+    let mut builder = Builder { planner, plan, bound: goal.bound.clone(), around: Vec::new(), is_trial };
     let may_share = goal.delta.is_none() && matches!(ending, Ending::Emit(..));
     let (steps, is_shared) = builder.steps(goal, state, ending, may_share);
     Plan { steps, is_shared, ..builder.plan }
@@ -69,6 +84,7 @@ struct Builder<'p, 'g> {
     bound: FixedBitSet,
     /// The literals beside the one being built, and beside each aggregate around it.
     around: Vec<&'p Literal>,
+    is_trial: bool,
 }
 
 impl<'p> Builder<'p, '_> {
@@ -82,14 +98,27 @@ impl<'p> Builder<'p, '_> {
     ) -> (Vec<Step<'p>>, bool) {
         let mut steps = Vec::new();
         let mut is_shared = false;
-        for chosen in state.moves() {
+        let may_share = may_share && !self.is_trial;
+        let moves = state.moves();
+        let mut projected_away = 0;
+        for (done, &chosen) in moves.iter().enumerate() {
             self.shift(&chosen.shifts, &mut steps);
-            steps.extend(matches!(ending, Ending::Collect(_)).then_some(Step::Spend));
+            if matches!(ending, Ending::Emit(..)) {
+                steps.extend(self.projection(goal, &moves[done..], &mut projected_away));
+            }
             if may_share && !is_shared && chosen.runs >= WORTH_SHARING {
                 steps.push(Step::Share);
                 is_shared = true;
             }
-            self.literal(goal, chosen, &mut steps);
+            if self.is_trial {
+                let tally = 2 * self.plan.sites.len();
+                self.plan.sites.push(chosen.site.clone());
+                steps.push(Step::Tally { tally, sets: chosen.sets[0] });
+                self.literal(goal, chosen, &mut steps);
+                steps.push(Step::Tally { tally: tally + 1, sets: chosen.sets[1] });
+            } else {
+                self.literal(goal, chosen, &mut steps);
+            }
             if let Some(Step::Scan {
                 lookup: Lookup { source: Source::Finished(table, _), rows: rows @ Rows::All, .. },
                 once: false,
@@ -132,6 +161,32 @@ impl<'p> Builder<'p, '_> {
         (steps, is_shared)
     }
 
+    /// Projects early: if more variables are no longer needed than at the last projection, the remaining moves run
+    /// only once for each combination of the others.
+    fn projection(
+        &mut self,
+        goal: &Goal<'p>,
+        remaining: &[&Move],
+        projected_away: &mut usize,
+    ) -> Option<Step<'p>> {
+        let next = remaining[0];
+        let is_join = matches!(goal.literals[next.literal], Literal::Atom(_) | Literal::Aggregate(_));
+        if !is_join || next.sets[0] != [false; 2] || next.runs < WORTH_DEDUPLICATING {
+            return None;
+        }
+        let mut needed = goal.results.clone();
+        for variable in remaining.iter().flat_map(|later| goal.literals[later.literal].variables()) {
+            needed.grow_and_insert(variable.index());
+        }
+        let unneeded = self.bound.difference(&needed).count();
+        if unneeded <= std::mem::replace(projected_away, unneeded) {
+            return None;
+        }
+        self.plan.cache_count += 1;
+        let registers = self.bound.intersection(&needed).map(Register::new).collect();
+        Some(Step::Distinct { registers, cache: self.plan.cache_count - 1 })
+    }
+
     fn shift(&mut self, shifts: &[Shift], steps: &mut Vec<Step<'p>>) {
         steps.extend(shifts.iter().map(|&shift| match shift {
             Shift::Expand(open) => Step::Expand(self.bind(open)),
@@ -170,13 +225,16 @@ impl<'p> Builder<'p, '_> {
         match (literal, &chosen.action) {
             (
                 Literal::Atom(atom) | Literal::Negation(atom),
-                Action::Read { set_column, index, set, once },
+                Action::Read { set_column, index, set, once, range },
             ) => {
                 let is_delta = goal.delta == Some(chosen.literal);
-                let access = (!is_delta).then(|| self.access(atom, *set_column, index));
+                let mut range = range.as_ref().map(|bounds| self.range(goal, atom, bounds));
+                let row_range = range.take_if(|_| index.ordered_by.is_some());
+                let access = (!is_delta).then(|| self.access(goal, atom, *set_column, index, row_range));
                 // An index on several places can give a row that has other values there.
-                let is_exact = !is_delta && (index.len() == 1 || index.len() + 1 == atom.terms.len());
-                let pattern = self.pattern(atom, *set_column, if is_exact { index } else { &[] });
+                let places = &index.positions[..];
+                let is_exact = !is_delta && (places.len() == 1 || places.len() + 1 == atom.terms.len());
+                let pattern = self.pattern(atom, *set_column, if is_exact { places } else { &[] });
                 let member = atom.terms[*set_column];
                 let set = match (set, member) {
                     (SetUse::Each(()), Term::Variable(variable)) => SetUse::Each(self.bind(variable)),
@@ -185,15 +243,17 @@ impl<'p> Builder<'p, '_> {
                     (SetUse::Open, _) => SetUse::Open,
                     (SetUse::Intersect, _) => SetUse::Intersect,
                 };
-                let Some((source, rows)) = access else { return steps.push(Step::Delta(pattern, set)) };
-                let lookup = Lookup { source, rows, pattern };
+                let Some((source, rows, cost)) = access else { return steps.push(Step::Delta(pattern, set)) };
+                let lookup = Lookup { source, rows, cost, pattern };
                 steps.push(match (literal, set) {
+                    _ if let Some(range) = range => Step::OpenRange(lookup, range),
                     (Literal::Atom(_), _) => Step::Scan { lookup, set, once: *once },
                     (_, SetUse::Intersect) => Step::Subtract(lookup),
                     (_, SetUse::Test(member)) => Step::Reject { lookup, member: Some(member) },
                     _ => Step::Reject { lookup, member: None },
                 });
             }
+            (_, Action::Nothing) => {}
             (&Literal::Compare(Compare { comparison, kind, sides }), &Action::Narrow(side)) => {
                 let comparison = if side == 0 { comparison } else { comparison.mirrored() };
                 steps.push(Step::Narrow { comparison, kind, limit: self.register(sides[1 - side]) });
@@ -214,29 +274,65 @@ impl<'p> Builder<'p, '_> {
         }
     }
 
-    fn access(&mut self, atom: &Atom, set_column: usize, positions: &[usize]) -> (Source<'p>, Rows) {
+    fn range(&mut self, goal: &Goal<'p>, atom: &Atom, bounds: &Bounds) -> Range {
+        let extreme = goal.extreme.filter(|_| bounds.is_best_first);
+        let mut range = Range {
+            kind: extreme.map_or(Kind::Number, |(.., kind)| kind),
+            bounds: Vec::new(),
+            best_first: extreme.map(|(_, aggregator, _)| aggregator),
+        };
+        for &position in &bounds.comparisons {
+            let &Literal::Compare(Compare { comparison, kind, sides }) = goal.literals[position] else {
+                unreachable!("a bound is a comparison")
+            };
+            range.kind = kind;
+            range.bounds.push(if sides[0] == atom.terms[bounds.column] {
+                (comparison, self.register(sides[1]))
+            } else {
+                (comparison.mirrored(), self.register(sides[0]))
+            });
+        }
+        range
+    }
+
+    /// Also gives the cost of one lookup.
+    fn access(
+        &mut self,
+        goal: &Goal<'p>,
+        atom: &Atom,
+        set_column: usize,
+        by: &IndexKey,
+        range: Option<Range>,
+    ) -> (Source<'p>, Rows, isize) {
         let (relation, member) = self.planner.relation(atom.relation);
-        let is_whole = positions.len() + 1 == atom.terms.len();
-        let table = relation.ensure_layout(set_column, member.is_none());
-        let index = (!is_whole && !positions.is_empty()).then(|| table.ensure_index(positions));
+        let is_whole = by.positions.len() + 1 == atom.terms.len();
+        let is_primary = set_column == relation.primary().set_column;
+        let selection = if is_primary { None } else { self.planner.selection(&goal.literals, atom) };
+        let layout = match selection {
+            Some((selection, _)) => relation.ensure_excerpt(selection, set_column),
+            None => LayoutId::Whole(relation.ensure_layout(set_column, member.is_none()).set_column),
+        };
+        let table = relation.table(layout);
+        let index = (!is_whole && *by != IndexKey::default()).then(|| table.ensure_index(by));
         let source = match member {
-            Some(member) => Source::Growing { member, set_column, index },
+            Some(member) => {
+                self.plan.uses.push((member, (layout, index)));
+                Source::Growing { member, layout, index }
+            }
             None => {
-                let table = self.planner.finished[&atom.relation].ensure_layout(set_column, true);
+                let table = self.planner.finished(atom.relation).ensure_layout(set_column, true);
                 Source::Finished(table, index.map(|index| table.index(index)))
             }
         };
-        let key = positions.iter().map(|&at| self.register(atom.terms[key_column(at, set_column)])).collect();
-        (
-            source,
-            if is_whole {
-                Rows::Keyed(key)
-            } else if index.is_some() {
-                Rows::Indexed(key)
-            } else {
-                Rows::All
-            },
-        )
+        let key =
+            by.positions.iter().map(|&at| self.register(atom.terms[key_column(at, set_column)])).collect();
+        let rows = match range {
+            Some(range) => Rows::Ordered(key, Box::new(range)),
+            None if is_whole => Rows::Keyed(key),
+            None if index.is_some() => Rows::Indexed(key),
+            None => Rows::All,
+        };
+        (source, rows, estimate::lookup_cost(by, table.row_count() as f64) as isize)
     }
 
     /// For the places of the key whose values are not known to be right.
@@ -292,7 +388,7 @@ impl<'p> Builder<'p, '_> {
         let (result, test) = self.destination(apply.result);
         steps.push(match functor {
             Functor::Range => Step::Range { kind, arguments, result },
-            _ if is_plain_arithmetic(apply) => Step::Compute {
+            _ if !self.planner.is_wide && is_plain_arithmetic(apply) => Step::Compute {
                 functor,
                 is_signed: kind == Kind::Number,
                 arguments: [arguments[0], arguments[1]],
@@ -321,18 +417,27 @@ impl<'p> Builder<'p, '_> {
             .map(VariableId::index)
             .collect();
         // Without given values it runs once, and is remembered.
-        let runs = if aggregate.given.is_empty() { 1.0 } else { runs };
+        let runs = if aggregate.given.is_empty() { 1.0 } else { runs.max(LEAST_RUNS) };
+        let is_extreme = matches!(aggregator, Aggregator::Min | Aggregator::Max)
+            && matches!(kind, Kind::Number | Kind::Unsigned)
+            && !self.planner.is_wide;
+        let extreme = self.unbound(target).filter(|_| is_extreme).map(|target| (target, aggregator, kind));
         let goal = Goal {
             literals: aggregate.body.iter().collect(),
             bound: self.bound.clone(),
             results,
             delta: None,
             runs,
+            extreme,
         };
         let best = search::search(self.planner, &goal).swap_remove(0);
         let ending = if aggregator == Aggregator::Any { Ending::Stop } else { Ending::Fold(aggregate) };
-        let is_single =
-            aggregate.given.is_empty() && aggregate.distinct_by.is_none() && aggregator != Aggregator::Any;
+        // Threads that share a job must all walk the same way, so none can stop at a best value of its own.
+        let stops_early = |chosen: &&Move| matches!(&chosen.action, Action::Read { range: Some(range), .. } if range.is_best_first);
+        let is_single = aggregate.given.is_empty()
+            && aggregate.distinct_by.is_none()
+            && aggregator != Aggregator::Any
+            && !best.moves().iter().any(stops_early);
         let (inner, is_shared) =
             self.steps(&goal, &best, ending, is_single && best.cost_per_run(runs) > LARGE_AGGREGATE);
         self.bound = goal.bound;

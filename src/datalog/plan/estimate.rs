@@ -3,24 +3,28 @@
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
 use crate::datalog::program::{Atom, Term};
-use crate::datalog::store::{Columns, Relation, TableStatistics, key_column};
+use crate::datalog::store::{Columns, IndexKey, Positions, Relation, Selection, TableStatistics, key_column};
 
 pub const CHUNK_COST: f64 = 0.2;
 pub const MEMBER_COST: f64 = 0.5;
 pub const SWAP_COST: f64 = 0.3;
 pub const INSERT_COST: f64 = 4.0;
 const INDEX_COST: f64 = 1.5;
+/// A hash table of more rows does not fit the cache, and each doubling makes a lookup dearer.
+const CACHED_ROWS: f64 = 30_000.0;
+/// How much dearer a search tree is than a hash table, to build and to search.
+const TREE_COST: f64 = 5.0;
+
+/// Estimates shrink with every join, and trusting a tiny one would scan a whole table in a loop. So whatever stands
+/// in a loop is taken to run at least so often.
+pub const LEAST_RUNS: f64 = 50.0;
 
 /// What a relation is taken to reach, at the least, while it is still being computed.
 const GROWN_ROWS: f64 = 1000.0;
 const GROWN_SET: f64 = 16.0;
 /// The share of its rows that it may come to have with any constants that a rule names.
 const GROWN_SHARE: f64 = 0.25;
-
-pub type Positions = SmallVec<[usize; 4]>;
 
 pub struct Statistics {
     /// As it is now, without what it may grow to.
@@ -41,7 +45,7 @@ pub struct Layout {
     pub set_chunks: f64,
     /// Zero if the layout is there already.
     pub build_cost: f64,
-    indexes: Vec<Positions>,
+    indexes: Vec<IndexKey>,
 }
 
 impl Statistics {
@@ -54,18 +58,21 @@ impl Statistics {
         let sampled = relation.statistics();
         let mut distinct: Vec<f64> = sampled.distinct.iter().map(|&count| count.max(1) as f64).collect();
         let sampled = Some(sampled).filter(|sampled| sampled.tuples >= 200);
+        let whole_key = || IndexKey { positions: (0..arity - 1).collect(), ordered_by: None };
         let measure = |set_column| {
-            let table = relation.layout(set_column)?;
+            let stored = relation.layout(set_column);
+            let table = stored.or(Some(relation.primary()).filter(|primary| primary.is_symmetric))?;
             let rows = table.row_count().max(1) as f64;
             Some(Layout {
                 rows,
                 set_size: table.tuple_count().max(1) as f64 / rows,
                 set_chunks: table.typical_chunk_count(),
-                build_cost: 0.0,
-                indexes: table
-                    .indexed_positions()
-                    .map(Positions::from)
-                    .chain([(0..arity - 1).collect()])
+                build_cost: if stored.is_some() { 0.0 } else { rows * INSERT_COST * share },
+                indexes: stored
+                    .into_iter()
+                    .flat_map(|table| table.index_keys())
+                    .cloned()
+                    .chain([whole_key()])
                     .collect(),
             })
         };
@@ -98,7 +105,7 @@ impl Statistics {
                 set_chunks: (tuples / rows / 2.0).max(1.0),
                 // A mirror of a growing relation is paid for again with every insertion.
                 build_cost: tuples * INSERT_COST * if growing { 3.0 } else { 0.75 * share },
-                indexes: vec![(0..arity - 1).collect()],
+                indexes: vec![whole_key()],
             }
         };
         let layouts = measured
@@ -114,6 +121,16 @@ impl Statistics {
             index_cost: INDEX_COST * share,
             is_growing: growing,
             sampled,
+        }
+    }
+
+    /// Takes into account that each layout but the primary one needs only this share of the tuples.
+    pub fn allow_for_excerpts(&mut self, relation: &Relation, selection: &Selection, share: f64) {
+        for (set_column, layout) in self.layouts.iter_mut().enumerate() {
+            if set_column != self.primary {
+                layout.build_cost *=
+                    if relation.excerpt(selection, set_column).is_some() { 0.0 } else { share };
+            }
         }
     }
 
@@ -144,34 +161,34 @@ impl Statistics {
         even.max((skewed * skewed * even).cbrt()).min(rows)
     }
 
-    /// The cheapest index for so many lookups that know these places, and the cost of them all. No
-    /// positions means no index. `hit_chance` says how often a lookup by some places finds anything.
-    pub fn best_index(
-        &self,
-        atom: &Atom,
-        set_column: usize,
-        known: &Positions,
-        lookups: f64,
-        hit_chance: impl Fn(&[usize]) -> f64,
-    ) -> (Positions, f64) {
-        let layout = &self.layouts[set_column];
-        let cost = |positions: &Positions| {
-            let is_there = positions.is_empty() || layout.indexes.contains(positions);
-            let hashing = if positions.len() > 1 { 2.0 } else { 1.0 };
-            let building = if is_there { 0.0 } else { layout.rows * self.index_cost * hashing };
-            building
-                + lookups
-                    * (hashing + self.rows_matching(atom, set_column, positions) * hit_chance(positions))
-        };
-        let usable =
-            layout.indexes.iter().filter(|index| index.iter().all(|position| known.contains(position)));
+    /// The indexes that could serve a lookup which knows these places. No positions means no index.
+    pub fn usable_indexes(&self, set_column: usize, known: &Positions) -> impl Iterator<Item = IndexKey> {
+        let existing = self.layouts[set_column].indexes.iter().filter(|index| {
+            index.ordered_by.is_none() && index.positions.iter().all(|position| known.contains(position))
+        });
         let singles = known.iter().map(|&position| Positions::from_slice(&[position]));
-        let choices = usable.cloned().chain([known.clone(), Positions::new()]).chain(singles);
-        let (positions, cost) = choices
-            .map(|positions| (cost(&positions), positions))
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .map(|(cost, positions)| (positions, cost))
-            .expect("a scan is always possible");
-        (positions, cost + layout.build_cost)
+        let others = [known.clone(), Positions::new()].into_iter().chain(singles);
+        existing.cloned().chain(others.map(|positions| IndexKey { positions, ordered_by: None }))
+    }
+
+    /// What it takes to have the layout and the index.
+    pub fn build_cost(&self, set_column: usize, index: &IndexKey) -> f64 {
+        let layout = &self.layouts[set_column];
+        let is_there = *index == IndexKey::default() || layout.indexes.contains(index);
+        layout.build_cost + if is_there { 0.0 } else { layout.rows * self.index_cost * key_cost(index) }
+    }
+}
+
+/// What it takes to find the first row through an index on so many rows.
+pub fn lookup_cost(index: &IndexKey, rows: f64) -> f64 {
+    let is_hashed = index.positions.len() > 1 || index.ordered_by.is_some();
+    key_cost(index) + if is_hashed { (rows / CACHED_ROWS).max(1.0).log2() } else { 0.0 }
+}
+
+fn key_cost(index: &IndexKey) -> f64 {
+    match index.positions.len() {
+        _ if index.ordered_by.is_some() => TREE_COST,
+        0 | 1 => 1.0,
+        _ => 2.0,
     }
 }

@@ -84,7 +84,7 @@ impl Program {
     /// The passing columns of all strata, and the columns from which they get their values.
     pub(crate) fn columns_in_sets(&self) -> FxHashSet<Place> {
         let rules_of =
-            |relation: RelationId| self.relations[relation].rules.iter().map(|&rule| &self.rules[rule]);
+            |relation: RelationId| self.relations[relation].rules.iter().map(|&rule| &*self.rules[rule]);
         let mut waiting = Vec::new();
         for members in
             self.strata.iter().filter(|stratum| stratum.is_recursive).map(|stratum| &stratum.relations)

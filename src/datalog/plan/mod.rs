@@ -7,16 +7,20 @@
 
 mod build;
 mod estimate;
+mod feedback;
 mod flow;
 mod layout;
+mod reading;
 mod search;
+mod selection;
 mod state;
 mod step;
 
+pub use feedback::{Feedback, Tally};
 pub use flow::Flow;
 pub use layout::passing_columns;
 pub use step::{
-    Aggregation, End, FaultSite, Lookup, Outline, Pattern, Plan, Register, Rows, SetUse, Source, Step, Way,
+    Aggregation, End, FaultSite, Lookup, Pattern, Plan, Range, Register, Rows, SetUse, Source, Step, Way,
 };
 
 use std::sync::Arc;
@@ -42,6 +46,29 @@ pub struct Planner<'p, 'g> {
     pub growing: &'g [Relation],
     /// How many times over the growing relations stand for the whole, if they are a part of it.
     pub scale: f64,
+    pub prejoins: &'p Prejoins,
+    pub feedback: Option<&'g Feedback>,
+    /// The most work that a new layout or index may take, unless there is no other way.
+    pub building_limit: f64,
+    /// Whether words have 64 bits. The order of values is then not that of their bits.
+    pub is_wide: bool,
+}
+
+/// Joins of finished relations that the evaluation of a stratum has computed for itself.
+#[derive(Default)]
+pub struct Prejoins(boxcar::Vec<Relation>);
+
+impl Prejoins {
+    /// No program has so many relations.
+    const FIRST_ID: usize = 1 << 30;
+
+    pub fn add(&self, relation: Relation) -> RelationId {
+        RelationId::new(Self::FIRST_ID + self.0.push(relation))
+    }
+
+    pub fn has(id: RelationId) -> bool {
+        id.index() >= Self::FIRST_ID
+    }
 }
 
 /// The best ways found to evaluate a rule's body, one for each variable that may be left open.
@@ -64,11 +91,34 @@ impl Candidates<'_> {
 }
 
 impl<'p: 'g, 'g> Planner<'p, 'g> {
+    /// For rules that read only these relations.
+    pub fn over(finished: &'p Finished, is_wide: bool) -> Self {
+        static NONE: Prejoins = Prejoins(boxcar::Vec::new());
+        Planner {
+            finished,
+            members: &[],
+            growing: &[],
+            scale: 1.0,
+            prejoins: &NONE,
+            feedback: None,
+            building_limit: f64::INFINITY,
+            is_wide,
+        }
+    }
+
+    fn finished(&self, id: RelationId) -> &'p Relation {
+        if Prejoins::has(id) {
+            &self.prejoins.0[id.index() - Prejoins::FIRST_ID]
+        } else {
+            &self.finished[&id]
+        }
+    }
+
     /// With its place in the stratum, if it is growing.
     pub fn relation(&self, id: RelationId) -> (&'g Relation, Option<usize>) {
         match self.members.binary_search(&id) {
             Ok(member) => (&self.growing[member], Some(member)),
-            Err(_) => (&self.finished[&id], None),
+            Err(_) => (self.finished(id), None),
         }
     }
 
@@ -77,15 +127,26 @@ impl<'p: 'g, 'g> Planner<'p, 'g> {
         let results =
             rule.head.terms.iter().filter_map(|term| term.variable()).map(|id| id.index()).collect();
         let bound = FixedBitSet::with_capacity(rule.variables.len());
-        let goal = Goal { literals: rule.body.iter().collect(), bound, results, delta, runs: 1.0 };
+        let goal =
+            Goal { literals: rule.body.iter().collect(), bound, results, delta, runs: 1.0, extreme: None };
         let finals = search::search(self, &goal);
         Candidates { rule, goal, finals }
     }
 
     /// Makes the layouts and indexes that the cheapest candidate needs, and gives its plan.
     pub fn commit(self, candidates: &Candidates<'p>, set_column: usize) -> Plan<'p> {
+        self.build(candidates, set_column, false)
+    }
+
+    /// The same plan for a trial run, which counts what each step yields.
+    pub fn commit_for_trial(self, candidates: &Candidates<'p>, set_column: usize) -> Plan<'p> {
+        self.build(candidates, set_column, true)
+    }
+
+    fn build(self, candidates: &Candidates<'p>, set_column: usize, is_trial: bool) -> Plan<'p> {
         let ending = build::Ending::Emit(&candidates.rule.head, set_column);
-        build::plan(self, &candidates.goal, candidates.best(set_column).1, ending)
+        let (cost, best) = candidates.best(set_column);
+        Plan { cost, ..build::plan(self, &candidates.goal, best, ending, is_trial) }
     }
 
     /// A plan that collects values of the wanted variables, for about so many runs with values for these others.
@@ -99,9 +160,9 @@ impl<'p: 'g, 'g> Planner<'p, 'g> {
         let mut bound = FixedBitSet::with_capacity(bindings.len());
         bound.extend((0..bindings.len()).filter(|&at| bindings[at].is_some()));
         let results = wanted.iter().map(|id| id.index()).collect();
-        let goal = Goal { literals: literals.to_vec(), bound, results, delta: None, runs };
+        let goal = Goal { literals: literals.to_vec(), bound, results, delta: None, runs, extreme: None };
         let best = search::search(self, &goal).swap_remove(0);
-        build::plan(self, &goal, &best, build::Ending::Collect(wanted))
+        build::plan(self, &goal, &best, build::Ending::Collect(wanted), false)
     }
 
     /// A plan that says whether the rest of a rule has a solution where one of its functors has no value.
@@ -116,8 +177,9 @@ impl<'p: 'g, 'g> Planner<'p, 'g> {
             results: FixedBitSet::new(),
             delta: None,
             runs: 1000.0,
+            extreme: None,
         };
         let best = search::search(self, &goal).swap_remove(0);
-        build::plan(self, &goal, &best, build::Ending::Stop)
+        build::plan(self, &goal, &best, build::Ending::Stop, false)
     }
 }

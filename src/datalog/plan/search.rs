@@ -5,19 +5,19 @@ use std::rc::Rc;
 use fixedbitset::FixedBitSet;
 
 use super::Planner;
-use super::estimate::{CHUNK_COST, MEMBER_COST, Positions, Statistics};
-use super::state::{Action, Move, Open, Shifts, State, only_at};
-use super::step::SetUse;
-use crate::datalog::program::{Atom, Compare, Comparison, Literal, Term, VariableId};
-use crate::datalog::store::key_column;
+use super::estimate::{CHUNK_COST, Statistics};
+use super::feedback::{Access, Feedback, Site, Usage, Yield};
+use super::state::{Action, Move, Shifts, State};
+use crate::datalog::program::{Aggregator, Compare, Comparison, Literal, Term, VariableId};
 use crate::datalog::value::Kind;
 use crate::datalog::value::functor::Functor;
 
 /// Over relations of fewer tuples, a wide search would take longer than a poor plan.
 const SMALL: usize = crate::datalog::store::parallel::threshold(2000, 20);
 
-/// A relation of one column is one set, but what is new in it comes in pieces, and a scan is paid for each.
-const PIECES: f64 = 64.0;
+/// A search takes about this much work, times its width and the square of the literals. It can save no more than
+/// the greedy plan costs.
+const SEARCH_COST: f64 = crate::datalog::store::parallel::threshold(120, 1) as f64;
 
 pub struct Goal<'p> {
     pub literals: Vec<&'p Literal>,
@@ -28,6 +28,8 @@ pub struct Goal<'p> {
     pub delta: Option<usize>,
     /// How often the whole is expected to run.
     pub runs: f64,
+    /// The target of a `min` or a `max` of whole numbers, if that is all that the solutions are wanted for.
+    pub extreme: Option<(VariableId, Aggregator, Kind)>,
 }
 
 /// The best complete states, cheapest first.
@@ -40,50 +42,43 @@ pub fn search(planner: Planner, goal: &Goal) -> Vec<State> {
         9..=24 => 6,
         _ => 1,
     };
-    let done = FixedBitSet::with_capacity(goal.literals.len());
-    let mut beam = vec![State {
-        done,
-        bound: goal.bound.clone(),
-        open: None,
-        parked: None,
-        shifts: Shifts::new(),
-        solutions: goal.runs,
-        cost: 0.0,
-        last: None,
-    }];
-    for _ in &goal.literals {
-        let mut successors = Vec::new();
-        beam.drain(..).for_each(|state| search.extend(&state, &mut successors));
-        successors.sort_by(|a, b| a.outlook().total_cmp(&b.outlook()));
-        for state in successors {
-            let is_like = |kept: &State| kept.sets() == state.sets() && kept.done == state.done;
-            if beam.len() < width && !beam.iter().any(is_like) {
-                beam.push(state);
-            }
-        }
+    let greedy = search.beam(1);
+    let cost_of_search = SEARCH_COST * (width * goal.literals.len().pow(2)) as f64;
+    if width == 1 || greedy[0].outlook() * planner.scale < cost_of_search {
+        greedy
+    } else {
+        search.beam(width)
     }
-    beam
 }
 
-struct Search<'g, 'p> {
-    goal: &'g Goal<'p>,
+pub(super) struct Search<'g, 'p> {
+    pub goal: &'g Goal<'p>,
+    feedback: Option<&'g Feedback>,
+    is_wide: bool,
+    pub building_limit: f64,
     /// For each literal that reads a relation.
-    statistics: Vec<Option<Statistics>>,
+    pub statistics: Vec<Option<Statistics>>,
     /// For each variable, the literals that have it, with the number of its values there.
-    occurrences: Vec<Vec<(usize, f64)>>,
+    pub occurrences: Vec<Vec<(usize, f64)>>,
     /// The functors whose values no other goal needs. They run last, for actual solutions only.
     postponed: FixedBitSet,
 }
 
 impl<'g, 'p> Search<'g, 'p> {
-    fn new(planner: Planner, goal: &'g Goal<'p>) -> Self {
+    fn new(planner: Planner<'_, 'g>, goal: &'g Goal<'p>) -> Self {
         let mut occurrences = vec![Vec::new(); goal.bound.len()];
         let mut statistics = Vec::new();
         for (position, literal) in goal.literals.iter().enumerate() {
             let known = match literal {
                 Literal::Atom(atom) | Literal::Negation(atom) => {
                     let (relation, member) = planner.relation(atom.relation);
-                    Some(Statistics::of(relation, member.is_some(), planner.scale))
+                    let mut known = Statistics::of(relation, member.is_some(), planner.scale);
+                    if goal.delta != Some(position)
+                        && let Some((selection, share)) = planner.selection(&goal.literals, atom)
+                    {
+                        known.allow_for_excerpts(relation, &selection, share);
+                    }
+                    Some(known)
                 }
                 _ => None,
             };
@@ -110,7 +105,43 @@ impl<'g, 'p> Search<'g, 'p> {
                 postponed.set(position, unneeded && !goal.bound.contains(result.index()));
             }
         }
-        Search { goal, statistics, occurrences, postponed }
+        Search {
+            goal,
+            feedback: planner.feedback,
+            is_wide: planner.is_wide,
+            building_limit: planner.building_limit,
+            statistics,
+            occurrences,
+            postponed,
+        }
+    }
+
+    fn beam(&self, width: usize) -> Vec<State> {
+        let goal = self.goal;
+        let mut beam = vec![State {
+            done: FixedBitSet::with_capacity(goal.literals.len()),
+            bound: goal.bound.clone(),
+            open: None,
+            parked: None,
+            shifts: Shifts::new(),
+            solutions: goal.runs,
+            cost: 0.0,
+            last: None,
+        }];
+        let mut successors = Vec::new();
+        for _ in &goal.literals {
+            successors.clear();
+            beam.drain(..).for_each(|state| self.extend(&state, &mut successors));
+            let mut ranked = Vec::from_iter(successors.iter().map(|state| (state.outlook(), state)));
+            ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+            for (_, state) in ranked {
+                let is_like = |kept: &State| kept.sets() == state.sets() && kept.done == state.done;
+                if beam.len() < width && !beam.iter().any(is_like) {
+                    beam.push(state.clone());
+                }
+            }
+        }
+        beam
     }
 
     fn extend(&self, state: &State, successors: &mut Vec<State>) {
@@ -126,13 +157,22 @@ impl<'g, 'p> Search<'g, 'p> {
         let first = successors.len();
         for position in ready {
             let literal = self.goal.literals[position];
+            if matches!(literal, Literal::Compare(compare) if is_exact_on_bits(compare, self.is_wide))
+                && state.has_applied(position)
+            {
+                successors.truncate(first);
+                let entry = self.entry(state, position);
+                return successors.push(self.finish(state.clone(), entry, Action::Nothing));
+            }
             let resumed = state.resumed_for(literal);
             let state = resumed.as_ref().unwrap_or(state);
             let touches_open = literal.variables().any(|variable| Some(variable) == state.open_variable());
             match literal {
                 Literal::Atom(atom) => self.read(state, position, atom, false, successors),
                 Literal::Negation(atom) => self.read(state, position, atom, true, successors),
-                Literal::Compare(compare) if let Some(side) = narrowing_side(state, compare) => {
+                Literal::Compare(compare)
+                    if let Some(side) = narrowing_side(state, compare, self.is_wide) =>
+                {
                     if state.shifts.len() > 1 {
                         successors.push(self.narrow(state, position, compare, side));
                         continue;
@@ -153,21 +193,79 @@ impl<'g, 'p> Search<'g, 'p> {
         }
     }
 
-    fn is_needed_after(&self, state: &State, position: usize, variable: VariableId) -> bool {
+    pub fn is_needed_after(&self, state: &State, position: usize, variable: VariableId) -> bool {
         let later = |&(other, _): &(usize, f64)| other != position && !state.done.contains(other);
         self.goal.results.contains(variable.index()) || self.occurrences[variable.index()].iter().any(later)
     }
 
-    fn finish(&self, mut next: State, position: usize, runs: f64, action: Action) -> State {
+    /// The start of a move, in a state whose sets are ready for it.
+    pub fn entry(&self, state: &State, position: usize) -> Entry {
+        let literal = self.goal.literals[position];
+        let is_known = |term: Term| {
+            state.knows(term) || term.variable().is_some_and(|id| state.sets().contains(&Some(id)))
+        };
+        let known = column_mask(literal.terms().map(is_known));
+        Entry {
+            position,
+            runs: state.solutions,
+            tuples: state.tuples(),
+            sets: state.sets().map(|set| set.is_some()),
+            usage: Usage { literal: std::ptr::from_ref(literal).addr(), known, enumerated: 0, bounds: 0 },
+        }
+    }
+
+    pub fn observed(&self, usage: Usage, access: &Access) -> Option<Yield> {
+        self.feedback?.yields.get(&(usage, access.clone())).copied()
+    }
+
+    /// Records a move, and corrects its estimated result by what trial runs have shown.
+    pub fn finish(&self, mut next: State, entry: Entry, action: Action) -> State {
+        let Entry { position, runs, usage, .. } = entry;
+        let mut access = Access { leaves_set: next.open.is_some(), ..Access::default() };
+        if let Action::Read { set_column, index, .. } = &action {
+            (access.set_column, access.index) = (*set_column, index.clone());
+        }
+        if !matches!(action, Action::Nothing) {
+            self.correct(&mut next, &entry, &access);
+        }
+        let site = Site { usage, access, fan_out: next.tuples() / entry.tuples };
+        let sets = [entry.sets, next.sets().map(|set| set.is_some())];
         let shifts = std::mem::take(&mut next.shifts);
         let earlier = next.last.take();
-        next.last = Some(Rc::new(Move { literal: position, shifts, action, runs, earlier }));
+        next.last = Some(Rc::new(Move { literal: position, shifts, action, runs, site, sets, earlier }));
         next.done.insert(position);
         next.solutions = next.solutions.clamp(1.0, 1e100);
         if next.open_variable().is_some_and(|open| !self.is_needed_after(&next, position, open)) {
             next.open = None;
         }
         next
+    }
+
+    fn correct(&self, next: &mut State, entry: &Entry, access: &Access) {
+        let Some(&fan_out) = self.feedback.and_then(|feedback| feedback.fan_outs.get(&entry.usage)) else {
+            return;
+        };
+        let literal = self.goal.literals[entry.position];
+        // What is new comes in batches, so a sample tells the size of its sets but not their number.
+        let tuples =
+            if self.goal.delta == Some(entry.position) { next.tuples() } else { entry.tuples * fan_out };
+        let factor = tuples / next.tuples();
+        let is_read_as_set =
+            next.open_variable().is_some_and(|open| literal.variables().any(|id| id == open));
+        if let Some(open) = next.open.as_mut().filter(|_| is_read_as_set) {
+            match self.observed(entry.usage, access) {
+                Some(seen) => (open.size, open.chunks) = (seen.set_size, seen.set_chunks),
+                None if factor < 1.0 || next.solutions <= entry.runs && !entry.sets[0] => {
+                    (open.size, open.chunks) =
+                        ((open.size * factor).max(1.0), (open.chunks * factor).max(1.0));
+                }
+                None => {}
+            }
+        }
+        let more = tuples / next.tuples();
+        // More rows than were thought also take longer to go through.
+        next.cost += (next.solutions * (more - 1.0)).max(0.0);
+        next.solutions *= more;
     }
 
     fn narrow(&self, state: &State, position: usize, compare: &Compare, side: usize) -> State {
@@ -177,13 +275,13 @@ impl<'g, 'p> Search<'g, 'p> {
             let share = if compare.comparison == Comparison::NotEqual { 1.0 } else { 0.5 };
             (open.size, open.chunks) = ((open.size * share).max(1.0), (open.chunks * share).max(1.0));
         }
-        self.finish(next, position, state.solutions, Action::Narrow(side))
+        self.finish(next, self.entry(state, position), Action::Narrow(side))
     }
 
     fn evaluate(&self, state: &State, position: usize, expand: bool) -> State {
         let literal = self.goal.literals[position];
         let mut next = state.branch(expand);
-        let runs = next.solutions;
+        let entry = self.entry(&next, position);
         let only_tests = literal.terms().all(|term| next.knows(term));
         let (cost, solutions) = match literal {
             Literal::Aggregate(_) => (20.0, 1.0),
@@ -192,143 +290,25 @@ impl<'g, 'p> Search<'g, 'p> {
             _ if is_cheap(literal) => (0.5, 1.0),
             _ => (50.0, 100.0),
         };
-        next.cost += runs * cost;
+        next.cost += entry.runs * cost;
         next.solutions *= if only_tests { 0.6 } else { solutions };
         next.bound.extend(literal.variables().map(VariableId::index));
-        self.finish(next, position, runs, Action::Evaluate)
-    }
-
-    /// Adds a successor for each way to read an atom.
-    fn read(&self, state: &State, position: usize, atom: &Atom, negated: bool, successors: &mut Vec<State>) {
-        let statistics = self.statistics[position].as_ref().expect("an atom has statistics");
-        let open = state.open_variable();
-        let has_open = open.is_some_and(|open| atom.terms.contains(&Term::Variable(open)));
-        // Among equals the first is kept, and lookups by leading columns are the commonest.
-        for set_column in (0..atom.terms.len()).rev() {
-            if self.goal.delta == Some(position) && set_column != statistics.primary {
-                continue;
-            }
-            let mut add = |expand, set| {
-                successors
-                    .push(self.scan(state, Reading { position, atom, negated, set_column, expand, set }));
-            };
-            let term = atom.terms[set_column];
-            match term {
-                Term::Any => add(has_open, SetUse::Ignore),
-                Term::Variable(variable) if only_at(atom, variable, set_column) && !state.knows(term) => {
-                    if open == Some(variable) {
-                        add(false, SetUse::Intersect);
-                    } else if !self.is_needed_after(state, position, variable) {
-                        add(has_open, SetUse::Ignore);
-                    } else {
-                        add(open.is_some(), SetUse::Open);
-                        if open.is_some() && !has_open {
-                            add(false, SetUse::Each(()));
-                            if state.parked.is_none() {
-                                let reading = Reading {
-                                    position,
-                                    atom,
-                                    negated,
-                                    set_column,
-                                    expand: false,
-                                    set: SetUse::Open,
-                                };
-                                successors.push(self.scan(&state.clone().swapped(), reading));
-                            }
-                        }
-                    }
-                }
-                _ => add(has_open, SetUse::Test(())),
-            }
-        }
-    }
-
-    fn scan(&self, state: &State, reading: Reading) -> State {
-        let Reading { position, atom, negated, set_column, expand, set } = reading;
-        let statistics = self.statistics[position].as_ref().expect("an atom has statistics");
-        let layout = &statistics.layouts[set_column];
-        let mut next = state.branch(expand);
-        let runs = next.solutions;
-        let key = (0..atom.terms.len() - 1).map(|at| (at, atom.terms[key_column(at, set_column)]));
-        let known: Positions = key.clone().filter(|&(_, term)| next.knows(term)).map(|(at, _)| at).collect();
-
-        // Estimates shrink with every join, and trusting a tiny one would scan a whole table in a loop.
-        let lookups = if state.last.is_none() { runs } else { runs.max(50.0) };
-        let hit_chance = |positions: &[usize]| {
-            let each = |&at: &usize| self.hit_chance(state, statistics, atom, key_column(at, set_column));
-            positions.iter().map(each).fold(1.0, f64::min)
-        };
-        let (index, cost) = if self.goal.delta == Some(position) {
-            (Positions::new(), layout.rows)
-        } else {
-            statistics.best_index(atom, set_column, &known, lookups, hit_chance)
-        };
-        next.cost += cost;
-        let mut matches = statistics.rows_matching(atom, set_column, &known) * hit_chance(&known);
-
-        let binds = key.filter_map(|(_, term)| term.variable().filter(|_| !next.knows(term)));
-        let binds: smallvec::SmallVec<[VariableId; 4]> = binds.collect();
-        let once = matches!(set, SetUse::Ignore | SetUse::Test(()))
-            && !binds.iter().any(|&variable| self.is_needed_after(state, position, variable));
-        next.bound.extend(binds.iter().map(|variable| variable.index()));
-        let member = atom.terms[set_column].variable();
-        match (set, member, &mut next.open) {
-            (SetUse::Test(()), ..) => {
-                next.cost += runs * matches * MEMBER_COST;
-                let share = layout.set_size / statistics.distinct[set_column];
-                // If the key is known, the member is likely to have come from the same data.
-                matches *= share.clamp(if known.is_empty() { 0.0 } else { 0.1f64.min(1.0 / matches) }, 1.0);
-            }
-            (SetUse::Each(()), Some(variable), _) => {
-                matches *= layout.set_size;
-                next.cost += runs * matches * MEMBER_COST;
-                next.bound.insert(variable.index());
-            }
-            (SetUse::Open, Some(variable), open) => {
-                let pieces =
-                    if self.goal.delta == Some(position) && atom.terms.len() == 1 { PIECES } else { 1.0 };
-                matches *= pieces;
-                let [size, chunks] = [layout.set_size, layout.set_chunks].map(|all| (all / pieces).max(1.0));
-                *open = Some(Open { variable, size, chunks });
-            }
-            (SetUse::Intersect, _, Some(open)) if negated => {
-                next.cost += runs * matches * (1.0 + CHUNK_COST * open.chunks)
-            }
-            (SetUse::Intersect, _, Some(open)) => {
-                open.chunks = open.chunks.min(layout.set_chunks);
-                open.size = (open.size.min(layout.set_size) * 0.7).max(1.0);
-                next.cost += runs * matches * (1.0 + 2.0 * CHUNK_COST * open.chunks);
-            }
-            _ => {}
-        }
-        next.solutions *= if negated {
-            0.8
-        } else if once {
-            matches.min(0.8)
-        } else {
-            matches
-        };
-        self.finish(next, position, runs, Action::Read { set_column, index, set, once })
-    }
-
-    /// The chance that a column has the value at hand, going by how many values its variable ranges over.
-    fn hit_chance(&self, state: &State, statistics: &Statistics, atom: &Atom, column: usize) -> f64 {
-        let Term::Variable(variable) = atom.terms[column] else { return 1.0 };
-        let seen =
-            self.occurrences[variable.index()].iter().filter(|(literal, _)| state.done.contains(*literal));
-        let range = seen.map(|&(_, values)| values).fold(f64::INFINITY, f64::min);
-        if range.is_finite() { (statistics.distinct[column] / range).clamp(0.02, 1.0) } else { 1.0 }
+        self.finish(next, entry, Action::Evaluate)
     }
 }
 
-/// One way to read an atom.
-struct Reading<'a> {
+/// The state of a partial plan just before a literal.
+pub(super) struct Entry {
     position: usize,
-    atom: &'a Atom,
-    negated: bool,
-    set_column: usize,
-    expand: bool,
-    set: SetUse<()>,
+    pub runs: f64,
+    tuples: f64,
+    sets: [bool; 2],
+    pub usage: Usage,
+}
+
+/// A bit for each column that is marked. Past the last bit they go round, which only blurs the feedback.
+pub(super) fn column_mask(marks: impl Iterator<Item = bool>) -> u64 {
+    marks.zip(0..).fold(0, |mask, (is_marked, column)| mask | u64::from(is_marked).rotate_left(column))
 }
 
 /// What a functor or a record gives.
@@ -346,13 +326,21 @@ fn is_cheap(literal: &Literal) -> bool {
     }
 }
 
-/// The side on which the open variable stands, if the comparison keeps runs of bits.
-fn narrowing_side(state: &State, compare: &Compare) -> Option<usize> {
-    let open = Term::Variable(state.open_variable()?);
-    let follows_bits = match compare.kind {
-        Kind::Number | Kind::Unsigned => true,
+/// Whether the values that pass the comparison are just some runs of bit patterns.
+fn is_exact_on_bits(compare: &Compare, is_wide: bool) -> bool {
+    match compare.kind {
+        Kind::Number | Kind::Unsigned if !is_wide => true,
         Kind::Float => false,
         _ => matches!(compare.comparison, Comparison::Equal | Comparison::NotEqual),
-    };
-    (0..2).find(|&side| follows_bits && compare.sides[side] == open && state.knows(compare.sides[1 - side]))
+    }
+}
+
+/// The side on which the open variable stands, if the comparison can narrow its set.
+fn narrowing_side(state: &State, compare: &Compare, is_wide: bool) -> Option<usize> {
+    let open = Term::Variable(state.open_variable()?);
+    (0..2).find(|&side| {
+        is_exact_on_bits(compare, is_wide)
+            && compare.sides[side] == open
+            && state.knows(compare.sides[1 - side])
+    })
 }

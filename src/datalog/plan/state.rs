@@ -5,9 +5,11 @@ use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
 
-use super::estimate::{CHUNK_COST, INSERT_COST, MEMBER_COST, Positions, SWAP_COST};
+use super::estimate::{CHUNK_COST, INSERT_COST, MEMBER_COST, SWAP_COST};
+use super::feedback::Site;
 use super::step::SetUse;
 use crate::datalog::program::{Atom, Literal, Term, VariableId};
+use crate::datalog::store::{IndexKey, Positions};
 
 /// A partial plan, with an estimate of what it costs and of how many solutions it has.
 #[derive(Clone)]
@@ -45,6 +47,9 @@ pub struct Move {
     pub shifts: Shifts,
     pub action: Action,
     pub runs: f64,
+    pub site: Site,
+    /// Whether a set is open and whether one is parked, before the literal and after it.
+    pub sets: [[bool; 2]; 2],
     pub earlier: Option<Rc<Move>>,
 }
 
@@ -52,16 +57,47 @@ pub enum Action {
     /// For a negation, `Intersect` means to subtract.
     Read {
         set_column: usize,
-        index: Positions,
+        index: IndexKey,
         set: SetUse<()>,
         once: bool,
+        range: Option<Bounds>,
     },
+    /// A comparison that the range of an earlier read has seen to.
+    Nothing,
     /// Compare the open set as a whole. It is this side of the comparison.
     Narrow(usize),
     Evaluate,
 }
 
+/// What limits the values of a column that is read in order.
+#[derive(Clone)]
+pub struct Bounds {
+    pub column: usize,
+    /// The places of comparisons among the literals.
+    pub comparisons: Positions,
+    /// Whether the column is the target of a `min` or a `max`.
+    pub is_best_first: bool,
+    /// Whether nothing but comparisons can reject a value, so that one of the first is likely to win.
+    pub stops_soon: bool,
+}
+
 impl State {
+    /// How many combinations of values its solutions stand for.
+    pub fn tuples(&self) -> f64 {
+        self.solutions * [self.open, self.parked].iter().flatten().map(|set| set.size).product::<f64>()
+    }
+
+    /// Whether the set that was read last lies in a range which that comparison has set.
+    pub fn has_applied(&self, comparison: usize) -> bool {
+        let mut moves = std::iter::successors(self.last.as_deref(), |step| step.earlier.as_deref());
+        moves.any(|step| match &step.action {
+            Action::Read { set_column, range: Some(range), .. } => {
+                range.column == *set_column && range.comparisons.contains(&comparison)
+            }
+            _ => false,
+        })
+    }
+
     pub fn open_variable(&self) -> Option<VariableId> {
         self.open.map(|open| open.variable)
     }

@@ -4,8 +4,9 @@
 use fixedbitset::FixedBitSet;
 use index_vec::IndexVec;
 
+use super::feedback::Site;
 use crate::datalog::program::{Aggregator, Comparison, Literal};
-use crate::datalog::store::{Index, IndexId, Table};
+use crate::datalog::store::{Index, IndexId, LayoutId, Table};
 use crate::datalog::value::functor::Functor;
 use crate::datalog::value::{Kind, Value};
 use crate::diagnostic::Span;
@@ -26,19 +27,29 @@ pub struct Plan<'p> {
     pub fault_sites: Vec<FaultSite<'p>>,
     /// How many aggregates remember their results.
     pub memo_count: usize,
+    /// How many [`Step::Distinct`]s it has.
+    pub cache_count: usize,
+    /// Empty unless it is for a trial run. Each has a [`Step::Tally`] before and after it.
+    pub sites: Vec<Site>,
+    /// The estimated work.
+    pub cost: f64,
+    /// The layouts and indexes that it reads of the stratum's relations, each after the relation's place there.
+    pub uses: Vec<(usize, (LayoutId, Option<IndexId>))>,
     pub outline: Outline,
 }
 
 /// The places of a body's literals in the order in which they are evaluated, for people to read.
 pub type Outline = Vec<(usize, Way)>;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Way {
     /// With the columns that find its rows, and the one that is taken a set at a time.
     Read {
         is_new: bool,
         by: smallvec::SmallVec<[usize; 4]>,
         as_set: Option<usize>,
+        /// The column of which only a range is read.
+        in_range: Option<usize>,
     },
     Computed,
 }
@@ -55,8 +66,18 @@ pub enum Step<'p> {
     Delta(Pattern, SetUse),
     /// Goes on for the solutions that fall to this thread.
     Share,
-    /// Goes on while a probe has fuel left.
-    Spend,
+    /// Counts what passes in a trial run. `sets` says whether a set is open, and whether one is parked.
+    Tally {
+        tally: usize,
+        sets: [bool; 2],
+    },
+    /// Goes on unless the rest has lately run with the same values in these registers, which are all that it reads.
+    Distinct {
+        registers: Vec<Register>,
+        cache: usize,
+    },
+    /// Goes on for each matching row, with the part of its set that lies in the range as the open set.
+    OpenRange(Lookup<'p>, Range),
     /// Goes on for each matching row, or for the first only.
     Scan {
         lookup: Lookup<'p>,
@@ -155,6 +176,8 @@ pub enum End {
 pub struct Lookup<'p> {
     pub source: Source<'p>,
     pub rows: Rows,
+    /// The work of finding the first row.
+    pub cost: isize,
     pub pattern: Pattern,
 }
 
@@ -163,7 +186,7 @@ pub enum Source<'p> {
     /// A relation of the stratum, by its place there. Each part of a stratum has tables of its own.
     Growing {
         member: usize,
-        set_column: usize,
+        layout: LayoutId,
         index: Option<IndexId>,
     },
 }
@@ -184,6 +207,16 @@ pub enum Rows {
     Keyed(Vec<Register>),
     /// Those that the source's index gives.
     Indexed(Vec<Register>),
+    /// Those that the source's ordered index gives for the range.
+    Ordered(Vec<Register>, Box<Range>),
+}
+
+/// The numbers that compare so with each of some limits.
+pub struct Range {
+    pub kind: Kind,
+    pub bounds: Vec<(Comparison, Register)>,
+    /// If they are the target of a `min` or a `max`: the best are then tried first, until the rest cannot win.
+    pub best_first: Option<Aggregator>,
 }
 
 /// What a scan does with a row's set.

@@ -1,15 +1,19 @@
 //! A checked program: typed relations, flat rules and the order of their strata. Every expression has
 //! been taken apart into literals, so a rule's body is a set of goals that may be met in any order.
 
+pub(super) mod canonical;
 pub(super) mod grounding;
 mod lookup;
 pub(crate) mod spelling;
+pub(super) mod strata;
 mod visibility;
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use index_vec::IndexVec;
 
+pub(crate) use strata::Stratum;
 pub(super) use visibility::{Visibility, private_use};
 
 use crate::datalog::external::ExternalId;
@@ -17,7 +21,7 @@ use crate::datalog::io::Channel;
 use crate::datalog::value::context::Context;
 use crate::datalog::value::functor::Functor;
 use crate::datalog::value::join::JoinId;
-use crate::datalog::value::{Column, CompoundId, Kind, Symbols, Value};
+use crate::datalog::value::{Column, CompoundId, Kind, Value};
 use crate::diagnostic::{Diagnostic, Sources, Span};
 
 index_vec::define_index_type! {
@@ -41,7 +45,7 @@ pub(crate) enum Layer {
 pub struct Program {
     pub(crate) sources: Sources,
     pub(super) relations: IndexVec<RelationId, Declaration>,
-    pub(super) rules: IndexVec<RuleId, Rule>,
+    pub(super) rules: IndexVec<RuleId, Arc<Rule>>,
     /// Each comes after those that it reads.
     pub(crate) strata: Vec<Stratum>,
     /// The types and functors, and the strings and records that the rules name.
@@ -69,10 +73,22 @@ pub(super) struct Declaration {
     pub history_of: Option<RelationId>,
     /// Whether it has tuples only where it is used, since its `inline` rules leave variables unbound.
     pub is_inlined_away: bool,
+    pub demand: Demand,
+}
+
+/// The part that a relation has in an evaluation on demand. Only a rewritten program has any.
+#[derive(Clone, Debug, Default)]
+pub(super) enum Demand {
+    #[default]
+    Whole,
+    /// It may lack the tuples that no rule asks for.
+    Guarded,
+    /// It holds the values that are asked for. Past `most` of them, these relations get their own rules back.
+    Magic { most: usize, unguarded: Vec<(RelationId, Vec<RuleId>)> },
 }
 
 /// What is done to a relation besides adding tuples to it. Any of it makes its stratum go in rounds.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub(crate) struct Upkeep {
     pub is_equivalence: bool,
     /// Sets of columns. No two tuples agree in all columns of one.
@@ -96,16 +112,6 @@ impl Declaration {
     pub fn stored_arity(&self) -> usize {
         self.columns.len().max(1)
     }
-}
-
-/// Relations that depend on each other.
-#[derive(Debug)]
-pub(crate) struct Stratum {
-    pub relations: Vec<RelationId>,
-    /// Those of earlier strata that its rules read.
-    pub reads: Vec<RelationId>,
-    pub is_recursive: bool,
-    pub goes_in_rounds: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -148,6 +154,14 @@ pub(crate) struct Atom {
     pub relation: RelationId,
     pub terms: Vec<Term>,
     pub span: Span,
+}
+
+impl Atom {
+    /// An atom at the same place in the text. Without terms it has the one column that is stored for none.
+    pub fn over(&self, relation: RelationId, mut terms: Vec<Term>) -> Atom {
+        terms.resize(terms.len().max(1), Term::Constant(0));
+        Atom { relation, terms, span: self.span }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -264,8 +278,8 @@ pub(crate) enum Comparison {
 
 impl Comparison {
     #[inline]
-    pub fn holds(self, kind: Kind, left: Value, right: Value, symbols: &Symbols) -> bool {
-        let order = || kind.compare(left, right, symbols);
+    pub fn holds(self, kind: Kind, left: Value, right: Value, context: &Context) -> bool {
+        let order = || context.compare(kind, left, right);
         match self {
             Comparison::Equal if kind != Kind::Float => left == right,
             Comparison::NotEqual if kind != Kind::Float => left != right,

@@ -8,7 +8,7 @@ use crate::datalog::program::{
 };
 use crate::datalog::value::context::Context;
 use crate::datalog::value::functor::{Functor, Slot};
-use crate::datalog::value::{CompoundForm, Kind, Value, float_text};
+use crate::datalog::value::{CompoundForm, Kind, Value};
 
 /// Deeper parts of an expression are left out.
 const DEEPEST: usize = 12;
@@ -16,9 +16,7 @@ const DEEPEST: usize = 12;
 /// A value as a rule would write it.
 pub(crate) fn constant(kind: Kind, value: Value, context: &Context) -> String {
     match kind {
-        Kind::Number => value.cast_signed().to_string(),
-        Kind::Unsigned => value.to_string(),
-        Kind::Float => float_text(value),
+        Kind::Number | Kind::Unsigned | Kind::Float => context.numeric_text(kind, value),
         Kind::Compound(id) => print_compound(id, value, context, true),
         Kind::Symbol => {
             let escaped = context.symbols.get(value).replace('\\', "\\\\").replace('"', "\\\"");

@@ -18,11 +18,6 @@ impl Chunk {
         Chunk { index: value / 32, bits: 1 << (value % 32) }
     }
 
-    #[inline]
-    pub fn values(self) -> impl Iterator<Item = Value> {
-        Members { current: self, rest: [].iter() }
-    }
-
     #[inline(always)]
     pub fn lowest(self) -> Value {
         self.index * 32 + self.bits.trailing_zeros()
@@ -61,6 +56,13 @@ impl Iterator for Members<'_> {
 #[inline(always)]
 pub fn count(set: &[Chunk]) -> usize {
     set.iter().map(|chunk| chunk.bits.count_ones() as usize).sum()
+}
+
+/// From a few of its chunks, so that it takes constant time.
+pub fn estimate_count(set: &[Chunk]) -> f64 {
+    let sample = set.iter().step_by(set.len() / 4 + 1);
+    let (chunks, members) = (sample.len(), sample.map(|chunk| chunk.bits.count_ones()).sum::<u32>());
+    f64::from(members) * set.len() as f64 / chunks.max(1) as f64
 }
 
 /// The set of values that are sorted.

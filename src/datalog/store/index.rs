@@ -1,4 +1,8 @@
-//! A secondary index, which finds a table's rows from some of the columns of their key.
+//! A secondary index, which finds a table's rows from some of the columns of their key. An ordered index also finds
+//! those whose value in one more column lies in a range.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use super::segments::Segments;
 use super::shard::Key;
@@ -6,6 +10,17 @@ use super::slots::{Link, Slots, Spread};
 use super::table::{RowId, Table};
 use crate::datalog::store::parallel;
 use crate::datalog::value::Value;
+
+pub type Positions = smallvec::SmallVec<[usize; 4]>;
+
+/// What an index finds rows by.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct IndexKey {
+    /// The places in the table's key whose values are given, in rising order.
+    pub positions: Positions,
+    /// The place for which a range is given.
+    pub ordered_by: Option<usize>,
+}
 
 /// For each code a list of rows, newest first.
 #[derive(Debug)]
@@ -16,20 +31,30 @@ struct Lists {
     nodes: Segments<(RowId, Link)>,
 }
 
+impl Lists {
+    #[inline(always)]
+    fn push(&mut self, code: u32, row: RowId) {
+        let head = self.heads.entry(code, |_| true);
+        self.nodes.push([(row, std::mem::replace(head, self.nodes.len() as Link + 1))]);
+    }
+}
+
 #[derive(Debug)]
 pub struct Index {
-    /// Places in the key, rising.
-    pub positions: Vec<usize>,
+    /// `None` once the index has been dropped. It keeps its place, so that the others keep their ids.
+    pub key: Option<IndexKey>,
     spread: Spread,
     shards: Vec<Lists>,
+    /// Used in place of the lists by an ordered index: a code, the value in the ordered column, and the row.
+    ordered: BTreeSet<(u32, Value, RowId)>,
 }
 
 impl Index {
-    pub(super) fn new(positions: &[usize], spread: Spread) -> Index {
-        let shards = (0..spread.shards())
-            .map(|_| Lists { heads: Slots::new(true), nodes: Segments::default() })
-            .collect();
-        Index { positions: positions.to_vec(), spread, shards }
+    pub(super) fn new(key: Option<IndexKey>, spread: Spread) -> Index {
+        let has_lists = key.as_ref().is_some_and(|key| key.ordered_by.is_none());
+        let lists = |_| Lists { heads: Slots::new(true), nodes: Segments::default() };
+        let shards = (0..if has_lists { spread.shards() } else { 0 }).map(lists).collect();
+        Index { key, spread, shards, ordered: BTreeSet::new() }
     }
 
     /// With several positions, a few rows may be among them that have other values.
@@ -40,33 +65,53 @@ impl Index {
         Matches { nodes: &lists.nodes, next: lists.heads.find(code, |_| true) }
     }
 
-    /// With threads, each goes through all rows, and keeps those of its own shards.
+    /// As [`Index::matches`] for an ordered index. Each row comes with its value in the ordered column.
+    pub fn matches_in<K: Key>(
+        &self,
+        wanted: K,
+        range: RangeInclusive<Value>,
+    ) -> impl DoubleEndedIterator<Item = (Value, RowId)> + use<'_, K> {
+        let (_, code) = Spread::NONE.locate(wanted);
+        let first = (code, *range.start(), RowId::from_raw(0));
+        let last = (code, *range.end(), RowId::from_raw(u32::MAX));
+        self.ordered.range(first..=last).map(|&(_, value, row)| (value, row))
+    }
+
+    /// Adds the rows that `rows_of` gives for each of the table's shards.
     #[inline]
-    pub(super) fn add<'k>(
+    pub(super) fn add<'k, R: Iterator<Item = (RowId, &'k [Value])>>(
         &mut self,
-        rows: impl Iterator<Item = (RowId, &'k [Value])> + Clone + Sync,
-        threads: usize,
+        rows_of: impl Fn(usize) -> R + Sync,
+        side_by_side: bool,
     ) {
-        let positions = &self.positions;
-        let spread = self.spread;
-        let size = self.shards.len().div_ceil(threads);
-        let fill = |first: usize, group: &mut [Lists]| {
-            rows.clone().for_each(
-                #[inline(always)]
-                |(row, key)| {
-                    let (shard, code) = spread.locate(positions.iter().map(|&position| key[position]));
-                    if let Some(lists) = group.get_mut(shard.wrapping_sub(first)) {
-                        let head = lists.heads.entry(code, |_| true);
-                        lists.nodes.push([(row, std::mem::replace(head, lists.nodes.len() as Link + 1))]);
-                    }
-                },
-            )
+        let Index { key: Some(IndexKey { positions, ordered_by }), spread, shards, ordered } = self else {
+            return;
         };
-        if size == self.shards.len() {
-            return fill(0, &mut self.shards);
+        let locate = |spread: Spread, key: &[Value]| spread.locate(positions.iter().map(|&at| key[at]));
+        let all_rows = (0..spread.shards()).flat_map(&rows_of);
+        if let Some(position) = *ordered_by {
+            let entries = all_rows.map(|(row, key)| (locate(Spread::NONE, key).1, key[position], row));
+            // A whole tree is built much faster than one that is added to.
+            return if ordered.is_empty() { *ordered = entries.collect() } else { ordered.extend(entries) };
         }
-        parallel::each(&mut Vec::from_iter(self.shards.chunks_mut(size)), true, |position, group| {
-            fill(position * size, group)
+        if !side_by_side || shards.len() == 1 {
+            return all_rows.for_each(|(row, key)| {
+                let (shard, code) = locate(*spread, key);
+                shards[shard].push(code, row);
+            });
+        }
+        // Each row is read once, by the thread that sorts its shard's rows by the lists that they go to.
+        let mut sorted = vec![vec![Vec::new(); shards.len()]; shards.len()];
+        parallel::each(&mut sorted, true, |source, by_target| {
+            for (row, key) in rows_of(source) {
+                let (target, code) = locate(*spread, key);
+                by_target[target].push((code, row));
+            }
+        });
+        parallel::each(shards, true, |target, lists| {
+            for by_target in &sorted {
+                by_target[target].iter().for_each(|&(code, row)| lists.push(code, row));
+            }
         });
     }
 }

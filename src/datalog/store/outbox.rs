@@ -13,8 +13,8 @@ use crate::datalog::value::Value;
 /// How many chunks a batch gathers for a table that can take them at any time.
 const HANDFUL: usize = parallel::threshold(1 << 11, 8);
 
-/// Past so many chunks, a batch that has to wait drops its repeats.
-const HOARD: usize = parallel::threshold(1 << 18, 16);
+/// Past so many chunks in all, the batches that have to wait drop their repeats.
+const HOARD: usize = parallel::threshold(1 << 19, 128);
 
 /// Keys with members, for one shard.
 pub struct Batch {
@@ -123,7 +123,7 @@ pub struct Outbox {
     pub(super) spread: Spread,
     pub(super) batches: Vec<Batch>,
     /// A bit for each batch that may have entries.
-    used: u32,
+    used: u64,
     /// A measure of the work that filled it.
     pub load: usize,
     words: Vec<u32>,
@@ -159,7 +159,7 @@ impl Outbox {
         batch.push(code, key, members, &mut self.words);
         self.used |= 1 << shard;
         self.load += Self::ENTRY_LOAD + members.len();
-        if batch.members.len() > if filling.is_some() { HANDFUL } else { HOARD } {
+        if batch.members.len() > if filling.is_some() { HANDFUL } else { HOARD >> self.spread.bits } {
             self.relieve(shard, filling);
         }
     }
@@ -183,7 +183,12 @@ impl Outbox {
 
     #[inline]
     pub fn used_shards(&self) -> impl Iterator<Item = usize> + use<> {
-        Chunk { index: 0, bits: self.used }.values().map(|shard| shard as usize)
+        let mut left = self.used;
+        std::iter::from_fn(move || {
+            let lowest = (left != 0).then(|| left.trailing_zeros() as usize);
+            left &= left.wrapping_sub(1);
+            lowest
+        })
     }
 
     /// Makes it ready to be absorbed.
@@ -207,6 +212,14 @@ impl Outbox {
     pub fn clear(&mut self) {
         self.used_shards().for_each(|shard| self.batches[shard].clear());
         (self.used, self.load) = (0, 0);
+    }
+
+    /// Forgets what it holds, closed or not.
+    pub fn discard(&mut self) {
+        for batch in &mut self.batches {
+            (batch.is_loose, batch.spill) = (false, None);
+        }
+        self.clear();
     }
 
     /// Hands over all that is left.

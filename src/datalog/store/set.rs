@@ -1,6 +1,9 @@
 //! A stored set of values. Small ones need no allocation, and large ones are cut into pages so that
 //! an insertion in the middle stays cheap.
 
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
 use super::chunks::{self, Chunk};
 use crate::datalog::value::Value;
 
@@ -12,7 +15,8 @@ pub enum Set {
     /// Unused chunks come last and have no bits.
     Inline([Chunk; 2]),
     Flat(Vec<Chunk>),
-    Paged(Box<Pages>),
+    /// Several rows can have the same pages, until one of them changes.
+    Paged(Arc<Pages>),
 }
 
 /// Runs of chunks in rising order, none of them empty.
@@ -23,7 +27,7 @@ pub struct Pages(Vec<Vec<Chunk>>);
 #[derive(Clone, Copy)]
 pub enum View<'a> {
     Flat(&'a [Chunk]),
-    Paged(&'a Pages),
+    Paged(&'a Arc<Pages>),
 }
 
 impl<'a> View<'a> {
@@ -48,6 +52,20 @@ impl<'a> View<'a> {
         std::iter::from_fn(move || whole.take().or_else(|| pages.next().map(Vec::as_slice)))
     }
 
+    /// The chunks that may have values in the range, as runs in rising order.
+    pub fn parts_around(self, range: &RangeInclusive<Value>) -> impl DoubleEndedIterator<Item = &'a [Chunk]> {
+        let first = range.start() / 32;
+        let last = range.end() / 32;
+        let (whole, pages) = match self {
+            View::Flat(members) => (Some(members), &[][..]),
+            View::Paged(pages) => (None, &pages.0[pages.holder(first)..=pages.holder(last)]),
+        };
+        whole.into_iter().chain(pages.iter().map(Vec::as_slice)).map(move |part| {
+            let start = chunks::seek(part, 0, first);
+            &part[start..chunks::seek(part, start, last + 1)]
+        })
+    }
+
     #[inline]
     pub fn chunk_count(self) -> usize {
         match self {
@@ -60,7 +78,7 @@ impl<'a> View<'a> {
     pub fn to_set(self) -> Set {
         match self {
             View::Flat(members) => Set::new(members),
-            View::Paged(pages) => Set::Paged(Box::new(pages.clone())),
+            View::Paged(pages) => Set::Paged(pages.clone()),
         }
     }
 
@@ -105,8 +123,16 @@ impl Set {
             [only] => Set::Inline([only, Chunk::default()]),
             [first, second] => Set::Inline([first, second]),
             _ if members.len() <= PAGE => Set::Flat(members.to_vec()),
-            _ => Set::Paged(Box::new(Pages(paginate(members).collect()))),
+            _ => Set::shared(members),
         }
+    }
+
+    /// A set, not empty, whose clones take no memory of their own.
+    pub fn shared(members: &[Chunk]) -> Set {
+        if members.len() <= 2 {
+            return Set::new(members);
+        }
+        Set::Paged(Arc::new(Pages(paginate(members).collect())))
     }
 
     #[inline]
@@ -143,6 +169,7 @@ impl Set {
                 }
             }
             Set::Paged(pages) => {
+                let pages = Arc::make_mut(pages);
                 let page = pages.holder(value / 32);
                 chunks::remove(&mut pages.0[page], value);
                 pages.0.retain(|page| !page.is_empty());
@@ -186,7 +213,7 @@ impl Set {
                     *self = Set::new(members);
                 }
             }
-            (Set::Paged(pages), _) => pages.absorb(incoming, spare),
+            (Set::Paged(pages), _) => Arc::make_mut(pages).absorb(incoming, spare),
         }
         spare
     }

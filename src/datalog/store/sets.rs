@@ -1,5 +1,6 @@
-//! The sets of a shard's rows, stored in segments. Once a segment of small sets is complete it is packed, which
-//! halves its size.
+//! The sets of a shard's rows, stored in segments. A segment is a flat array for as long as each of its sets has one
+//! chunk, as in most wide relations. Once a segment of other small sets is complete it is packed, which halves its
+//! size.
 
 use super::chunks::Chunk;
 use super::segments::SIZE;
@@ -10,6 +11,8 @@ const WORTH_PACKING: usize = 32;
 
 #[derive(Debug)]
 enum Segment {
+    /// A chunk without bits stands for an empty set.
+    Flat(Vec<Chunk>),
     Loose(Vec<Set>),
     Packed {
         /// Where each set starts, and where the last ends.
@@ -29,6 +32,7 @@ impl Segment {
     fn get(&self, at: usize) -> View<'_> {
         match self {
             Segment::Loose(sets) => sets[at].view(),
+            Segment::Flat(chunks) => View::Flat(&chunks[at..at + usize::from(chunks[at].bits != 0)]),
             Segment::Packed { starts, chunks } => {
                 View::Flat(&chunks[starts[at] as usize..starts[at + 1] as usize])
             }
@@ -37,7 +41,7 @@ impl Segment {
 
     #[inline(always)]
     fn loose(&mut self) -> &mut Vec<Set> {
-        if let Segment::Packed { .. } = self {
+        if !matches!(self, Segment::Loose(_)) {
             self.unpack();
         }
         let Segment::Loose(sets) = self else { unreachable!("it has been unpacked") };
@@ -46,11 +50,14 @@ impl Segment {
 
     #[cold]
     fn unpack(&mut self) {
-        if let Segment::Packed { starts, chunks } = self {
-            *self = Segment::Loose(
-                starts.windows(2).map(|ends| Set::new(&chunks[ends[0] as usize..ends[1] as usize])).collect(),
-            );
-        }
+        let (rows, room) = match self {
+            Segment::Flat(chunks) => (chunks.len(), chunks.capacity()),
+            Segment::Packed { starts, .. } => (starts.len() - 1, starts.len() - 1),
+            Segment::Loose(_) => return,
+        };
+        let mut sets = Vec::with_capacity(room);
+        sets.extend((0..rows).map(|at| self.get(at).to_set()));
+        *self = Segment::Loose(sets);
     }
 
     fn pack(&mut self) {
@@ -89,12 +96,39 @@ impl Sets {
         &mut self.segments[row / SIZE].loose()[row % SIZE]
     }
 
+    /// As [`Set::absorb`] on the set of a row.
+    #[inline(always)]
+    pub fn absorb<'a>(
+        &mut self,
+        row: usize,
+        incoming: &'a [Chunk],
+        spare: &'a mut Vec<Chunk>,
+    ) -> &'a [Chunk] {
+        let segment = &mut self.segments[row / SIZE];
+        if let (Segment::Flat(chunks), &[Chunk { index, bits }]) = (&mut *segment, incoming) {
+            let own = &mut chunks[row % SIZE];
+            if own.bits == 0 {
+                *own = Chunk { index, bits };
+                return incoming;
+            } else if own.index == index {
+                spare.clear();
+                spare.extend(Some(Chunk { index, bits: bits & !own.bits }).filter(|fresh| fresh.bits != 0));
+                own.bits |= bits;
+                return spare;
+            }
+        }
+        segment.loose()[row % SIZE].absorb(incoming, spare)
+    }
+
     #[inline(always)]
     pub fn push(&mut self, set: Set) {
         if self.rows.is_multiple_of(SIZE) {
-            self.segments.push(Segment::Loose(Vec::with_capacity(if self.rows == 0 { 4 } else { SIZE })));
+            self.segments.push(Segment::Flat(Vec::with_capacity(if self.rows == 0 { 4 } else { SIZE })));
         }
-        self.segments[self.rows / SIZE].loose().push(set);
+        match (&mut self.segments[self.rows / SIZE], &set) {
+            (Segment::Flat(chunks), Set::Inline([only, second])) if second.bits == 0 => chunks.push(*only),
+            (segment, _) => segment.loose().push(set),
+        }
         self.rows += 1;
     }
 

@@ -76,9 +76,16 @@ impl Shard {
     #[inline(always)]
     pub fn insert<'a>(&'a mut self, code: u32, key: impl Key, members: &'a [Chunk]) -> (usize, &'a [Chunk]) {
         let row = self.find_or_add(code, key);
-        let fresh = self.sets.get_mut(row).absorb(members, &mut self.spare);
+        let fresh = self.sets.absorb(row, members, &mut self.spare);
         self.tuples += chunks::count(fresh);
         (row, fresh)
+    }
+
+    /// Gives a key another set, which has so many more members than the one that it had.
+    pub fn replace(&mut self, code: u32, key: impl Key, set: Set, added: usize) {
+        let row = self.find_or_add(code, key);
+        *self.sets.get_mut(row) = set;
+        self.tuples += added;
     }
 
     /// Takes over a row whose key is new here. Its tuples are not counted.

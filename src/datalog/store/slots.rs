@@ -17,7 +17,12 @@ pub const RUN: usize = parallel::threshold(64, 2);
 
 impl Spread {
     pub const NONE: Spread = Spread { bits: 0 };
-    pub const WIDE: Spread = Spread { bits: 4 };
+
+    /// Several shards for each thread, so that threads seldom want the same one. An [`super::Outbox`] has a bit for
+    /// each, which allows 64.
+    pub fn for_threads() -> Spread {
+        Spread { bits: (4 * parallel::size()).next_power_of_two().ilog2().clamp(4, 6) }
+    }
 
     #[inline]
     pub fn shards(self) -> usize {
@@ -32,12 +37,12 @@ impl Spread {
             let value = key.next().unwrap_or(0);
             let high = value >> (RUN.ilog2() + self.bits);
             // The high bits turn the shards round, so that aligned values spread too.
-            let shard = value as usize / RUN + (high.wrapping_mul(0x9e37_79b9) >> 28) as usize;
+            let shard = value as usize / RUN + (high.wrapping_mul(0x9e37_79b9) >> 26) as usize;
             return (shard & mask, high * RUN as u32 + value % RUN as u32);
         }
         let hash =
             key.fold(0u64, |hash, value| hash.wrapping_add(value.into()).wrapping_mul(0xf135_7aea_2e62_a9c5));
-        ((hash >> 60) as usize & mask, (hash >> 28) as u32)
+        ((hash >> 58) as usize & mask, (hash >> 26) as u32)
     }
 }
 

@@ -1,12 +1,12 @@
 //! Statistics about a relation for the planner: the number of distinct values in each column, and a random
 //! sample of tuples from which fan-out and selectivity are estimated.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Chunk, Spread, Table, View, chunks, key_position};
+use super::{Chunk, Set, Spread, Table, View, chunks, key_position};
 use crate::datalog::store::parallel;
 use crate::datalog::value::Value;
 
@@ -23,6 +23,7 @@ pub struct TableStatistics {
     /// How many rows one of the sample stands for.
     scale: f64,
     fan_outs: Mutex<FxHashMap<Columns, f64>>,
+    values: Mutex<FxHashMap<usize, Arc<Set>>>,
 }
 
 impl TableStatistics {
@@ -59,6 +60,7 @@ impl TableStatistics {
             weights,
             scale,
             fan_outs: Mutex::default(),
+            values: Mutex::default(),
         }
     }
 
@@ -84,6 +86,25 @@ impl TableStatistics {
         })
     }
 
+    /// All the values in a column of the table, which must not have changed. Each call gives the same `Arc`.
+    pub(super) fn values_in(&self, table: &Table, column: usize) -> Arc<Set> {
+        let collect = || {
+            let mut values = Vec::new();
+            for (_, key, set) in table.rows() {
+                if column == table.set_column {
+                    set.parts().for_each(|part| values.extend_from_slice(part));
+                } else {
+                    values.push(Chunk::of(key[key_position(column, table.set_column)]));
+                }
+            }
+            if !values.is_empty() {
+                chunks::tidy(&mut values, 0, &mut Vec::new());
+            }
+            Arc::new(Set::new(&values))
+        };
+        self.values.lock().expect("nothing panics with it").entry(column).or_insert_with(collect).clone()
+    }
+
     /// The share of the tuples that pass a test. What the sample lacks is taken to be just too rare for it.
     pub fn share(&self, passes: impl Fn(&[Value]) -> bool) -> f64 {
         let (passed, total) = self.tuples().fold((0.5, 0.5), |(passed, total), (tuple, weight)| {
@@ -97,7 +118,7 @@ impl TableStatistics {
 fn count_distinct(table: &Table, column: usize) -> usize {
     match table.arity() {
         1 => return table.tuple_count(),
-        2 if column != table.set_column => return table.row_count(),
+        2 if column != table.set_column || table.is_symmetric => return table.row_count(),
         _ => {}
     }
     let words = (table.tuple_count() / 4).clamp(16, 1 << 17).next_power_of_two();

@@ -6,9 +6,9 @@ use std::sync::Mutex;
 use smallvec::SmallVec;
 
 use super::chunks::{self, Chunk};
-use super::index::Index;
+use super::index::{Index, IndexKey};
 use super::outbox::{Filling, Outbox};
-use super::set::View;
+use super::set::{Set, View};
 use super::shard::{Key, Shard};
 use super::slots::{RUN, Spread};
 use crate::datalog::store::parallel;
@@ -30,6 +30,8 @@ pub(super) type Counts = SmallVec<[usize; 16]>;
 #[derive(Debug)]
 pub struct Table {
     pub set_column: usize,
+    /// Whether it has two columns that can be exchanged, so that both layouts have the same rows.
+    pub is_symmetric: bool,
     width: usize,
     spread: Spread,
     shards: Vec<Shard>,
@@ -47,34 +49,24 @@ pub fn key_column(position: usize, set_column: usize) -> usize {
     position + usize::from(position >= set_column)
 }
 
-/// Gives the tuples of a row whose set is the column `from`, each as a key and a member in the column `to`.
-#[inline(always)]
-pub fn transpose(
-    key: &[Value],
-    members: &[Chunk],
-    [from, to]: [usize; 2],
-    mut visit: impl FnMut(&[Value], Chunk),
-) {
-    let value_in = |column| if column == from { 0 } else { key[key_position(column, from)] };
-    let mut other: SmallVec<[Value; 8]> =
-        (0..key.len()).map(|position| value_in(key_column(position, to))).collect();
-    let member = Chunk::of(value_in(to));
-    let place = key_position(from, to);
-    let other = &mut other[..];
-    for value in chunks::values(members) {
-        other[place] = value;
-        visit(other, member);
-    }
-}
-
 /// About what a key of so many values takes, with the way to it.
 pub(super) fn row_bytes(width: usize) -> usize {
     size_of::<Value>() * (width + if width > 1 { 5 } else { 2 })
 }
 
 /// How many threads should put so many tuples into a table.
-fn threads_for(tuples: usize) -> usize {
+pub(super) fn threads_for(tuples: usize) -> usize {
     if tuples < LARGE { 1 } else { parallel::size() }
+}
+
+/// The rows of the shard at this position, from the one with the number `first`.
+fn rows_from(
+    shard: &Shard,
+    spread: Spread,
+    position: usize,
+    first: usize,
+) -> impl Iterator<Item = (RowId, &[Value])> {
+    (first..shard.sets.len()).map(move |row| (spread.row(position, row), shard.key(row)))
 }
 
 impl Spread {
@@ -94,6 +86,7 @@ impl Table {
     pub fn new(arity: usize, set_column: usize) -> Table {
         Table {
             set_column,
+            is_symmetric: false,
             width: arity - 1,
             spread: Spread::NONE,
             shards: vec![Shard::new(arity - 1)],
@@ -105,14 +98,14 @@ impl Table {
     pub fn emptied(&self, spread: Spread) -> Table {
         let spread = if self.width == 0 { Spread::NONE } else { spread };
         let shards = (0..spread.shards()).map(|_| Shard::new(self.width)).collect();
-        let indexes = self.indexed_positions().map(|positions| Index::new(positions, spread)).collect();
-        Table { set_column: self.set_column, width: self.width, spread, shards, indexes }
+        let indexes = self.indexes.iter().map(|(_, index)| Index::new(index.key.clone(), spread)).collect();
+        Table { spread, shards, indexes, is_symmetric: false, ..*self }
     }
 
     /// Cuts it into shards, if there are threads to fill them. Its rows get other ids.
     pub fn spread_out(&mut self) {
         if self.spread == Spread::NONE && self.width > 0 && parallel::size() > 1 {
-            let whole = std::mem::replace(self, self.emptied(Spread::WIDE));
+            let whole = std::mem::replace(self, self.emptied(Spread::for_threads()));
             self.fill(|filling| whole.move_into(filling, false));
         }
     }
@@ -228,14 +221,14 @@ impl Table {
 
     /// An estimate, from a sample of the rows.
     pub fn bytes(&self) -> usize {
-        let keys = row_bytes(self.width) + self.indexes.count() * row_bytes(1);
+        let keys = row_bytes(self.width) + self.index_keys().count() * row_bytes(1);
         (self.row_count() as f64 * (keys as f64 + self.typical_chunk_count() * size_of::<Chunk>() as f64))
             as usize
     }
 
-    /// The key positions of each index, but for that on the whole key.
-    pub fn indexed_positions(&self) -> impl Iterator<Item = &[usize]> {
-        self.indexes.iter().map(|(_, index)| &index.positions[..])
+    /// What each index finds rows by. The one on the whole key is not among them.
+    pub fn index_keys(&self) -> impl Iterator<Item = &IndexKey> {
+        self.indexes.iter().filter_map(|(_, index)| index.key.as_ref())
     }
 
     #[inline(always)]
@@ -244,12 +237,13 @@ impl Table {
     }
 
     /// Two threads may build the same index at once, so that neither waits for a lock.
-    pub fn ensure_index(&self, positions: &[usize]) -> IndexId {
+    pub fn ensure_index(&self, key: &IndexKey) -> IndexId {
         let existing =
-            || self.indexes.iter().find(|(_, index)| index.positions == positions).map(|(id, _)| id);
+            || self.indexes.iter().find(|(_, index)| index.key.as_ref() == Some(key)).map(|(id, _)| id);
         IndexId::new(existing().unwrap_or_else(|| {
-            let mut index = Index::new(positions, self.spread);
-            index.add(self.rows().map(|(row, key, _)| (row, key)), threads_for(self.row_count()));
+            let mut index = Index::new(Some(key.clone()), self.spread);
+            let rows_of = |shard: usize| rows_from(&self.shards[shard], self.spread, shard, 0);
+            index.add(rows_of, threads_for(self.row_count()) > 1);
             existing().unwrap_or_else(|| self.indexes.push(index))
         }))
     }
@@ -258,20 +252,23 @@ impl Table {
         self.indexes = boxcar::Vec::new();
     }
 
+    /// Drops the other indexes. Those that stay keep their ids.
+    pub fn retain_indexes(&mut self, is_kept: impl Fn(IndexId) -> bool) {
+        for id in (0..self.indexes.count()).filter(|&id| !is_kept(IndexId::new(id))) {
+            *self.indexes.get_mut(id).expect("it is counted") = Index::new(None, self.spread);
+        }
+    }
+
     #[inline]
     fn counts(&self) -> Counts {
         self.shards.iter().map(|shard| shard.sets.len()).collect()
     }
 
     fn index_rows_since(&mut self, before: &Counts) {
-        let shards = &self.shards;
-        let spread = self.spread;
         let added = self.row_count() - before.iter().sum::<usize>();
-        let rows = shards.iter().zip(before).enumerate().flat_map(|(position, (shard, &old))| {
-            (old..shard.sets.len()).map(move |row| (spread.row(position, row), shard.key(row)))
-        });
+        let rows_of = |shard: usize| rows_from(&self.shards[shard], self.spread, shard, before[shard]);
         for id in (0..self.indexes.count()).filter(|_| added > 0) {
-            self.indexes.get_mut(id).expect("it is counted").add(rows.clone(), threads_for(added * 8));
+            self.indexes.get_mut(id).expect("it is counted").add(rows_of, threads_for(added * 4) > 1);
         }
     }
 
@@ -351,6 +348,14 @@ impl Table {
         }
     }
 
+    /// Gives a key another set, which has so many more members than the one that it had.
+    pub fn replace(&mut self, key: &[Value], set: Set, added: usize) {
+        let before = (!self.indexes.is_empty()).then(|| self.counts());
+        let (shard, code) = self.spread.locate(key.iter().copied());
+        self.shards[shard].replace(code, key.iter().copied(), set, added);
+        before.into_iter().for_each(|before| self.index_rows_since(&before));
+    }
+
     /// Adds the tuples that stand one after another in each of the lists.
     pub fn extend(&mut self, lists: &[&[Value]]) {
         let arity = self.arity();
@@ -365,7 +370,7 @@ impl Table {
         });
     }
 
-    fn fill_together(
+    pub(super) fn fill_together(
         &mut self,
         threads: usize,
         pieces: usize,
@@ -409,28 +414,5 @@ impl Table {
                 }
             }
         }
-    }
-
-    /// The same tuples in any layout, without empty rows.
-    pub fn transposed(&self, set_column: usize) -> Table {
-        let mut table = Table::new(self.arity(), set_column);
-        table.fill_together(threads_for(self.tuple_count()), self.block_count(), |block, outbox, filling| {
-            for (key, set) in self.block(block).filter(|(_, set)| !set.is_empty()) {
-                for part in set.parts() {
-                    if set_column == self.set_column {
-                        outbox.add(key.iter().copied(), part, Some(filling));
-                    } else {
-                        transpose(
-                            key,
-                            part,
-                            [self.set_column, set_column],
-                            #[inline(always)]
-                            |key, member| outbox.add(key.iter().copied(), &[member], Some(filling)),
-                        );
-                    }
-                }
-            }
-        });
-        table
     }
 }

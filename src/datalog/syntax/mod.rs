@@ -96,7 +96,9 @@ impl<'a> Reader<'a> {
     fn read(&mut self, layer: Layer, source: Source, all: &mut Vec<Token>) -> Token {
         let Reader { options, confined_to, sources, diagnostics, preprocessor, .. } = self;
         let has_macros = preprocessor.is_some() || !options.macros.is_empty();
-        let is_expanded = layer == Layer::User && (has_macros || preprocess::is_needed(&source.text));
+        let is_expanded = layer == Layer::User
+            && !options.skips_preprocessor
+            && (has_macros || preprocess::is_needed(&source.text));
         let id = sources.add(source);
         let mut tokens = if is_expanded {
             let preprocessor = preprocessor.get_or_insert_with(|| {

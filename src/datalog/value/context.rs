@@ -8,9 +8,11 @@ use index_vec::IndexVec;
 
 use crate::datalog::external::{External, ExternalId};
 use crate::datalog::value::join::{Join, JoinId};
+use crate::datalog::value::number::WordSize;
 use crate::datalog::value::{Compound, CompoundId, Records, Symbols, Value};
 
 pub(crate) struct Context {
+    pub word_size: WordSize,
     pub symbols: Symbols,
     pub records: Records,
     pub compounds: IndexVec<CompoundId, Compound>,
@@ -42,6 +44,7 @@ impl Default for Context {
         // No record is this long, so no record is nil.
         records.intern(&[0; crate::datalog::check::MAX_COLUMNS + 2]);
         Context {
+            word_size: WordSize::default(),
             symbols: Symbols::default(),
             records,
             compounds: IndexVec::new(),
@@ -57,6 +60,7 @@ impl Context {
     /// The same definitions and constants, for a new run.
     pub fn fork(&self) -> Context {
         Context {
+            word_size: self.word_size,
             symbols: self.symbols.clone(),
             records: self.records.clone(),
             compounds: self.compounds.clone(),

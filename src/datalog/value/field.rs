@@ -15,6 +15,12 @@ pub enum Field {
     Unsigned(u32),
     /// Of `float` or a subtype.
     Float(f32),
+    /// In place of [`Field::Number`], with [`WordSize::Bits64`](super::number::WordSize::Bits64).
+    Number64(i64),
+    /// In place of [`Field::Unsigned`], likewise.
+    Unsigned64(u64),
+    /// In place of [`Field::Float`], likewise.
+    Float64(f64),
     /// Of `symbol` or a subtype.
     Symbol(String),
     /// `nil`
@@ -48,8 +54,9 @@ macro_rules! from_field {
     )*};
 }
 from_field!(Number => i32, Unsigned => u32, Float => f32, Symbol => String);
+from_field!(Number64 => i64, Unsigned64 => u64, Float64 => f64);
 
-/// A tuple of up to 12 of `i32`, `u32`, `f32`, `String` and [`Field`].
+/// A tuple of up to 12 of `i32`, `u32`, `f32`, `String` and [`Field`], or with 64-bit words `i64`, `u64` and `f64`.
 pub trait Row: Sized {
     /// `None` if they are too many, too few or of other types.
     fn from_fields(fields: Vec<Field>) -> Option<Self>;
@@ -76,6 +83,9 @@ impl Context {
 
     fn field_at(&self, kind: Kind, value: Value, depth: usize) -> Result<Field, String> {
         let compound = match kind {
+            Kind::Number if self.is_wide() => return Ok(Field::Number64(self.word(value).cast_signed())),
+            Kind::Unsigned if self.is_wide() => return Ok(Field::Unsigned64(self.word(value))),
+            Kind::Float if self.is_wide() => return Ok(Field::Float64(self.float(value))),
             Kind::Number => return Ok(value.cast_signed().into()),
             Kind::Unsigned => return Ok(value.into()),
             Kind::Float => return Ok(f32::from_bits(value).into()),
@@ -111,9 +121,16 @@ impl Context {
             )
         };
         let compound = match (column.kind, field) {
-            (Kind::Number, Field::Number(number)) => return Ok(number.cast_unsigned()),
-            (Kind::Unsigned, Field::Unsigned(number)) => return Ok(*number),
-            (Kind::Float, Field::Float(float)) => return Ok(float.to_bits()),
+            (Kind::Number, &Field::Number(number)) => {
+                return Ok(self.of_word(i64::from(number).cast_unsigned()));
+            }
+            (Kind::Unsigned, &Field::Unsigned(number)) => return Ok(self.of_word(number.into())),
+            (Kind::Float, &Field::Float(float)) => return Ok(self.of_float(float.into())),
+            (Kind::Number, Field::Number64(number)) if self.is_wide() => {
+                return Ok(self.of_word(number.cast_unsigned()));
+            }
+            (Kind::Unsigned, &Field::Unsigned64(number)) if self.is_wide() => return Ok(self.of_word(number)),
+            (Kind::Float, &Field::Float64(float)) if self.is_wide() => return Ok(self.of_float(float)),
             (Kind::Symbol, Field::Symbol(text)) => return Ok(self.symbols.make(text)),
             (Kind::Compound(_), _) if depth == MAX_DEPTH => return Err(too_deep()),
             (Kind::Compound(compound), _) => &self.compounds[compound],

@@ -1,5 +1,5 @@
 //! The built-in functions of the language: the types that each takes, and the value that it gives.
-//! Whole numbers wrap around at 32 bits.
+//! Whole numbers wrap around at the word size.
 
 use std::ops::RangeInclusive;
 
@@ -63,7 +63,7 @@ pub(crate) enum Functor {
     /// Gives 1 or 0, or 2 if the pattern is malformed, so that it then neither matches nor fails to.
     Match,
     Contains,
-    /// Gives many values: see [`range`].
+    /// Gives many values: see [`Context::range`].
     Range,
     /// Its arguments are added by the checker: whatever tells the rule's solutions apart.
     Autoinc,
@@ -106,6 +106,53 @@ pub(crate) struct Workspace {
     text: String,
     /// Of a stratum that is evaluated in rounds.
     pub round: Value,
+}
+
+/// Defines the method that applies an operator to words of one size.
+macro_rules! whole_number_operators {
+    ($name:ident, $word:ty) => {
+        #[inline(always)]
+        pub fn $name(self, signed: bool, left: $word, right: $word) -> Result<$word, String> {
+            use Functor::*;
+            let signed_left = left.cast_signed();
+            let signed_right = right.cast_signed();
+            Ok(match self {
+                Add => left.wrapping_add(right),
+                Subtract => left.wrapping_sub(right),
+                Multiply => left.wrapping_mul(right),
+                Divide | Remainder if right == 0 => return Err("division by zero".into()),
+                Divide if signed => signed_left.wrapping_div(signed_right).cast_unsigned(),
+                Divide => left / right,
+                Remainder if signed => signed_left.wrapping_rem(signed_right).cast_unsigned(),
+                Remainder => left % right,
+                Power if signed && signed_right < 0 => match signed_left {
+                    0 => return Err("zero has no negative power".into()),
+                    1 | -1 => left.wrapping_pow(right as u32),
+                    _ => 0,
+                },
+                // The exponent may have more bits than `wrapping_pow` takes, so it goes in two parts.
+                Power => {
+                    let base_for_high = left.wrapping_pow(1 << 16).wrapping_pow(1 << 16);
+                    left.wrapping_pow(right as u32)
+                        .wrapping_mul(base_for_high.wrapping_pow((right >> 16 >> 16) as u32))
+                }
+                Negate => left.wrapping_neg(),
+                BitAnd => left & right,
+                BitOr => left | right,
+                BitXor => left ^ right,
+                BitNot => !left,
+                ShiftLeft => left.wrapping_shl(right as u32),
+                ShiftRight if signed => signed_left.wrapping_shr(right as u32).cast_unsigned(),
+                ShiftRight | ShiftRightUnsigned => left.wrapping_shr(right as u32),
+                LogicalAnd => (left != 0 && right != 0).into(),
+                LogicalOr => (left != 0 || right != 0).into(),
+                LogicalXor => ((left != 0) != (right != 0)).into(),
+                LogicalNot => (left == 0).into(),
+                ToNumber | ToUnsigned => left,
+                _ => unreachable!("the signature of `{self}` has no whole numbers"),
+            })
+        }
+    };
 }
 
 impl Functor {
@@ -188,78 +235,49 @@ impl Functor {
             (Functor::Min | Functor::Max, _) => {
                 let wanted =
                     if self == Functor::Min { std::cmp::Ordering::Less } else { std::cmp::Ordering::Greater };
-                let beats = |new, best| kind.compare(new, best, &context.symbols) == Some(wanted);
+                let beats = |new, best| context.compare(kind, new, best) == Some(wanted);
                 Ok(arguments.iter().fold(first, |best, &new| if beats(new, best) { new } else { best }))
             }
             (_, Kind::Symbol) => self.on_symbols(arguments, context, workspace),
-            (Functor::ToString, Kind::Number) => {
-                Ok(context.symbols.make(itoa::Buffer::new().format(first.cast_signed())))
-            }
-            (Functor::ToString, Kind::Unsigned) => {
-                Ok(context.symbols.make(itoa::Buffer::new().format(first)))
-            }
             (Functor::ToString, Kind::Float) => {
-                Ok(context.symbols.make(&format!("{:.6}", f32::from_bits(first))))
+                Ok(context.symbols.make(&format!("{:.6}", context.float(first))))
             }
-            (_, Kind::Float) => Ok(self.on_floats(f32::from_bits(first), f32::from_bits(last))),
+            (Functor::ToString, _) => {
+                Ok(context.symbols.make(itoa::Buffer::new().format(context.whole(kind, first))))
+            }
+            (_, Kind::Float) => Ok(self.on_floats(context.float(first), context.float(last), context)),
+            (Functor::ToFloat, _) => Ok(context.of_float(context.whole(kind, first) as f64)),
+            _ if context.is_wide() => {
+                let word =
+                    self.on_wide_words(kind == Kind::Number, context.word(first), context.word(last))?;
+                Ok(context.of_word(word))
+            }
             _ => self.on_whole_numbers(kind == Kind::Number, first, last),
         }
     }
 
-    #[inline(always)]
-    pub fn on_whole_numbers(self, signed: bool, left: u32, right: u32) -> Result<Value, String> {
-        use Functor::*;
-        let signed_left = left.cast_signed();
-        let signed_right = right.cast_signed();
-        Ok(match self {
-            Add => left.wrapping_add(right),
-            Subtract => left.wrapping_sub(right),
-            Multiply => left.wrapping_mul(right),
-            Divide | Remainder if right == 0 => return Err("division by zero".into()),
-            Divide if signed => signed_left.wrapping_div(signed_right).cast_unsigned(),
-            Divide => left / right,
-            Remainder if signed => signed_left.wrapping_rem(signed_right).cast_unsigned(),
-            Remainder => left % right,
-            Power if signed && signed_right < 0 => match signed_left {
-                0 => return Err("zero has no negative power".into()),
-                1 | -1 => left.wrapping_pow(right),
-                _ => 0,
-            },
-            Power => left.wrapping_pow(right),
-            Negate => left.wrapping_neg(),
-            BitAnd => left & right,
-            BitOr => left | right,
-            BitXor => left ^ right,
-            BitNot => !left,
-            ShiftLeft => left.wrapping_shl(right),
-            ShiftRight if signed => signed_left.wrapping_shr(right).cast_unsigned(),
-            ShiftRight | ShiftRightUnsigned => left.wrapping_shr(right),
-            LogicalAnd => Value::from(left != 0 && right != 0),
-            LogicalOr => Value::from(left != 0 || right != 0),
-            LogicalXor => Value::from((left != 0) != (right != 0)),
-            LogicalNot => Value::from(left == 0),
-            ToFloat if signed => (signed_left as f32).to_bits(),
-            ToFloat => (left as f32).to_bits(),
-            ToNumber | ToUnsigned => left,
-            _ => unreachable!("the signature of `{self}` has no whole numbers"),
-        })
-    }
+    whole_number_operators!(on_whole_numbers, u32);
+    whole_number_operators!(on_wide_words, u64);
 
-    fn on_floats(self, left: f32, right: f32) -> Value {
+    /// A sum, a difference, a product or a quotient of 32-bit floats is the same if it is rounded from 64 bits.
+    fn on_floats(self, left: f64, right: f64, context: &Context) -> Value {
         use Functor::*;
         let float = match self {
             Add => left + right,
             Subtract => left - right,
             Multiply => left * right,
             Divide => left / right,
-            Power => left.powf(right),
+            Power if context.is_wide() => left.powf(right),
+            Power => (left as f32).powf(right as f32).into(),
             Negate => -left,
             ToFloat => left,
+            ToNumber if context.is_wide() => return context.of_word((left as i64).cast_unsigned()),
             ToNumber => return (left as i32).cast_unsigned(),
+            ToUnsigned if context.is_wide() => return context.of_word(left as i128 as u64),
             ToUnsigned => return left as i64 as u32,
             _ => unreachable!("the signature of `{self}` has no floats"),
         };
-        float.to_bits()
+        context.of_float(float)
     }
 
     fn on_symbols(
@@ -272,8 +290,8 @@ impl Functor {
         let symbols = &context.symbols;
         let first = symbols.get(arguments[0]);
         let read = |kind: Kind| {
-            numeral::leading(first, kind == Kind::Float, |text| kind.parse_numeric(text))
-                .ok_or_else(|| format!("{first:?} is not a 32-bit {kind}"))
+            numeral::leading(first, kind == Kind::Float, |text| context.parse_numeric(kind, text))
+                .ok_or_else(|| format!("{first:?} is not a {}-bit {kind}", context.word_size))
         };
         match self {
             Add | Cat => {
@@ -314,11 +332,4 @@ impl Functor {
             _ => unreachable!("the signature of `{self}` has no symbols"),
         }
     }
-}
-
-/// The values of `range(from, to)` or `range(from, to, step)`.
-pub(crate) fn range(kind: Kind, arguments: &[Value]) -> impl Iterator<Item = Value> + use<> {
-    let step = arguments.get(2).map(|&step| kind.widen(step));
-    numeral::range(kind.widen(arguments[0]), kind.widen(arguments[1]), step, kind == Kind::Float)
-        .map(move |at| kind.narrow(at))
 }

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+use super::shared_slots::SharedSlots;
 use crate::datalog::store::Slots;
 use crate::datalog::value::Value;
 
@@ -74,7 +75,7 @@ pub(crate) struct Interner<T: Internable + ?Sized> {
     numbers: Slots,
     /// These are numbered after the packed ones, which stop growing once there is one of these.
     made: boxcar::Vec<Box<[OnceLock<T::Single>]>>,
-    made_numbers: Box<[Apart<Slots>]>,
+    made_numbers: Box<[SharedSlots]>,
     /// For each thread, its next place in `made`.
     cursors: Box<[Apart<usize>]>,
 }
@@ -86,7 +87,7 @@ impl<T: Internable + ?Sized> Default for Interner<T> {
             ends: Vec::new(),
             numbers: Slots::new(false),
             made: boxcar::Vec::new(),
-            made_numbers: (0..SHARDS).map(|_| Apart(Mutex::new(Slots::new(false)))).collect(),
+            made_numbers: (0..SHARDS).map(|_| SharedSlots::default()).collect(),
             cursors: (0..SHARDS).map(|_| Apart(Mutex::new(0))).collect(),
         }
     }
@@ -177,18 +178,17 @@ impl<T: Internable + ?Sized> Interner<T> {
         *link - 1
     }
 
-    /// As [`Interner::intern`], while other threads do the same.
+    /// As [`Interner::intern`], while other threads do the same. An item that is there already takes no lock.
     #[inline]
     pub fn make(&self, item: &T) -> Value {
         let hash = short_hash(item);
         self.find(item, hash).unwrap_or_else(|| {
             let shard = &self.made_numbers[hash as usize % SHARDS];
-            let mut numbers = shard.0.lock().expect("interning does not panic");
-            let link = numbers.entry(hash, |number| self.get(number) == item);
-            if *link == 0 {
-                *link = (self.ends.len() + self.keep(item) + 1) as Value;
-            }
-            *link - 1
+            shard.find_or_add(
+                hash,
+                |number| self.get(number) == item,
+                || (self.ends.len() + self.keep(item)) as Value,
+            )
         })
     }
 

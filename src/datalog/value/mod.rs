@@ -5,11 +5,11 @@ pub(super) mod field;
 pub(super) mod functor;
 pub(super) mod interner;
 pub(super) mod join;
+pub(super) mod number;
 pub mod numeral;
 pub mod pattern;
 pub mod quoting;
-
-use std::cmp::Ordering;
+mod shared_slots;
 
 pub(crate) use crate::datalog::value::interner::{Records, Symbols};
 
@@ -94,46 +94,4 @@ impl Compound {
     pub fn branch_named(&self, name: &str) -> Option<usize> {
         self.branches.binary_search_by(|branch| branch.name.as_str().cmp(name)).ok()
     }
-}
-
-impl Kind {
-    /// Reads a numeric value, in decimal or, if it is whole, after `0x` or `0b`.
-    pub fn parse_numeric(self, text: &str) -> Option<Value> {
-        match self {
-            Kind::Number => i32::try_from(numeral::whole(text)?).ok().map(i32::cast_unsigned),
-            Kind::Unsigned => u32::try_from(numeral::whole(text)?).ok(),
-            Kind::Float => numeral::float(text).map(f32::to_bits),
-            Kind::Symbol | Kind::Compound(_) => None,
-        }
-    }
-
-    /// A numeric value, exactly.
-    #[inline]
-    pub fn widen(self, value: Value) -> f64 {
-        match self {
-            Kind::Number => f64::from(value.cast_signed()),
-            Kind::Float => f64::from(f32::from_bits(value)),
-            _ => f64::from(value),
-        }
-    }
-
-    #[inline]
-    pub fn narrow(self, wide: f64) -> Value {
-        if self == Kind::Float { (wide as f32).to_bits() } else { wide as i64 as Value }
-    }
-
-    /// The order of the language's `<`. Floats that are not numbers have none.
-    pub fn compare(self, left: Value, right: Value, symbols: &Symbols) -> Option<Ordering> {
-        match self {
-            Kind::Number => Some(left.cast_signed().cmp(&right.cast_signed())),
-            Kind::Unsigned | Kind::Compound(_) => Some(left.cmp(&right)),
-            Kind::Float => f32::from_bits(left).partial_cmp(&f32::from_bits(right)),
-            Kind::Symbol if left == right => Some(Ordering::Equal),
-            Kind::Symbol => Some(symbols.get(left).cmp(symbols.get(right))),
-        }
-    }
-}
-
-pub(crate) fn float_text(value: Value) -> String {
-    numeral::float_text(f32::from_bits(value))
 }

@@ -1,5 +1,6 @@
 //! The engine against a naive evaluator that shares no code with it.
 
+mod cliffs;
 mod model;
 mod naive;
 mod proofs;

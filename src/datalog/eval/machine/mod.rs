@@ -1,19 +1,45 @@
 //! The interpreter. It runs the steps of a plan against relations that do not change during the run.
 
+mod aggregate;
+mod distinct;
+mod fold;
+mod range;
+
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use index_vec::{IndexSlice, IndexVec};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::fold::Fold;
-use crate::datalog::plan::{Aggregation, End, Lookup, Pattern, Register, Rows, SetUse, Source, Step};
-use crate::datalog::program::{Aggregator, Comparison};
-use crate::datalog::store::parallel::{self, Share};
+use self::distinct::Seen;
+use self::fold::Fold;
+use crate::datalog::plan::{End, Lookup, Pattern, Plan, Range, Register, Rows, SetUse, Source, Step, Tally};
+use crate::datalog::store::parallel::Share;
 use crate::datalog::store::{Chunk, Filling, Index, Outbox, Relation, Table, View, chunks};
 use crate::datalog::value::context::Context;
-use crate::datalog::value::functor::{self, Workspace};
-use crate::datalog::value::{Kind, NIL, Value};
+use crate::datalog::value::functor::Workspace;
+use crate::datalog::value::{NIL, Value};
+
+/// How much work a run may do, in the units of the planner's estimates. Past that it stops, and what it has derived
+/// is right but not all.
+#[derive(Clone, Copy)]
+pub struct Fuel {
+    pub amount: usize,
+    /// Whether what goes into the head earns fuel back, so that only a run which gets nowhere is stopped.
+    pub is_refunded: bool,
+}
+
+impl Fuel {
+    pub const ENDLESS: Fuel = Fuel { amount: 1 << 60, is_refunded: false };
+
+    pub fn in_all(amount: usize) -> Fuel {
+        Fuel { amount: amount.min(Fuel::ENDLESS.amount), is_refunded: false }
+    }
+
+    pub fn unless_productive(amount: usize) -> Fuel {
+        Fuel { is_refunded: true, ..Fuel::in_all(amount) }
+    }
+}
 
 /// Memory that runs share, so that none has to allocate.
 #[derive(Default)]
@@ -21,16 +47,14 @@ pub struct Scratch {
     buffers: Vec<Vec<Chunk>>,
     folds: Vec<Fold>,
     pub workspace: Workspace,
-    /// Of a probe: its solutions, the number past which it stops, and how many steps it may still take.
+    /// Of a probe: its solutions, and the number past which it stops.
     pub found: FxHashSet<Values>,
     pub most_found: usize,
-    pub fuel: usize,
 }
 
 /// A key whose set has grown, and its new members.
 pub type Delta<'a> = (&'a [Value], &'a [Chunk]);
 
-pub type Memo = FxHashMap<Values, Option<Value>>;
 pub type Values = SmallVec<[Value; 4]>;
 
 /// A functor had no value for the registers as they were.
@@ -40,12 +64,41 @@ pub struct Fault {
     pub cause: String,
 }
 
+/// What one thread keeps for one plan.
+pub struct Memory {
+    /// The results of aggregates, under the values that they were given.
+    memos: Vec<FxHashMap<Values, Option<Value>>>,
+    pub caches: Vec<Seen>,
+    pub tallies: Vec<Tally>,
+    pub faults: Vec<Fault>,
+}
+
+impl Memory {
+    pub fn of(plan: &Plan) -> Memory {
+        Memory {
+            memos: vec![FxHashMap::default(); plan.memo_count],
+            caches: vec![Seen::default(); plan.cache_count],
+            tallies: vec![Tally::default(); 2 * plan.sites.len()],
+            faults: Vec::new(),
+        }
+    }
+
+    /// For another thread that helps with an aggregate.
+    fn emptied(&self) -> Memory {
+        let memos = vec![FxHashMap::default(); self.memos.len()];
+        Memory { memos, caches: Vec::new(), tallies: Vec::new(), faults: Vec::new() }
+    }
+}
+
 pub struct Machine<'a> {
     pub growing: &'a [Relation],
     pub context: &'a Context,
     pub registers: &'a mut IndexSlice<Register, [Value]>,
-    pub memos: &'a mut [Memo],
-    pub faults: &'a mut Vec<Fault>,
+    pub memory: &'a mut Memory,
+    /// Below zero, every loop breaks.
+    pub fuel: isize,
+    /// If the outbox's load earns fuel: how much of it has been paid out.
+    pub refunded: Option<usize>,
     pub scratch: &'a mut Scratch,
     pub delta: Delta<'a>,
     pub share: Share<'a>,
@@ -54,11 +107,24 @@ pub struct Machine<'a> {
     pub filling: Option<&'a Filling>,
 }
 
+/// The fuel for a functor or a record, and for a key that goes into the head. A turn of a loop takes one.
+const FUNCTOR_COST: isize = 6;
+const EMIT_COST: isize = 6;
+
+/// The fuel for finding a member in a set.
+#[inline(always)]
+fn search_cost(set: View) -> isize {
+    match set {
+        View::Flat(members) => (members.len() / 4 + 1).ilog2() as isize,
+        View::Paged(_) => 10,
+    }
+}
+
 /// The set that waits while another is open.
 type Parked<'s> = &'s &'s [Chunk];
 pub const NOTHING: Parked = &[].as_slice();
 
-/// `Break` once [`End::Stop`] is reached.
+/// `Break` once [`End::Stop`] is reached or the fuel has run out.
 type Flow = ControlFlow<()>;
 
 impl<'a> Machine<'a> {
@@ -82,8 +148,14 @@ impl<'a> Machine<'a> {
                     }
                 }
                 Step::Swap => return self.run(rest, parked, &open),
-                Step::Spend if self.scratch.fuel == 0 => return Break(()),
-                Step::Spend => self.scratch.fuel -= 1,
+                &Step::Tally { tally, sets } => return self.tally(tally, sets, rest, open, parked),
+                Step::Distinct { registers, cache } => {
+                    let values = registers.iter().map(|&register| self.registers[register]);
+                    if self.memory.caches[*cache].is_repeat(values) {
+                        return Continue(());
+                    }
+                }
+                Step::OpenRange(lookup, range) => return self.scan_range(lookup, range, rest, parked),
                 Step::Share => {
                     if !self.share.owns_next() {
                         return Continue(());
@@ -94,6 +166,7 @@ impl<'a> Machine<'a> {
                     set: SetUse::Open,
                     ..
                 } => {
+                    self.fuel -= lookup.cost;
                     let Some(set) = self.source(lookup).0.find(self.key(key)) else { return Continue(()) };
                     match set {
                         View::Flat([]) => return Continue(()),
@@ -108,30 +181,26 @@ impl<'a> Machine<'a> {
                 }
                 Step::Scan { lookup, set, once: true } => {
                     let member = if let SetUse::Test(member) = set { Some(*member) } else { None };
-                    if !self.exists(lookup, member) {
-                        return Continue(());
+                    if !self.exists(lookup, member) || self.is_exhausted() {
+                        return self.flow();
                     }
                 }
                 Step::Reject { lookup, member } => {
                     if self.exists(lookup, *member) {
-                        return Continue(());
+                        return self.flow();
                     }
                 }
                 Step::Subtract(lookup) => return self.subtract(lookup, rest, open, parked),
                 &Step::Narrow { comparison, kind, limit } => {
                     let limit = self.registers[limit];
-                    return self.with_set(rest, parked, |kept| narrow(open, comparison, kind, limit, kept));
+                    let fill = |kept: &mut _| range::narrow(open, comparison, kind, limit, kept);
+                    return self.with_set(rest, parked, open.len(), fill);
                 }
                 Step::Expand(register) => {
                     return self.each(chunks::values(open), *register, rest, &[], parked);
                 }
                 &Step::Compare { comparison, kind, left, right } => {
-                    if !comparison.holds(
-                        kind,
-                        self.registers[left],
-                        self.registers[right],
-                        &self.context.symbols,
-                    ) {
+                    if !comparison.holds(kind, self.registers[left], self.registers[right], self.context) {
                         return Continue(());
                     }
                 }
@@ -142,6 +211,7 @@ impl<'a> Machine<'a> {
                         .unwrap_or_default();
                 }
                 Step::Apply { functor, kind, arguments, result, fault_site } => {
+                    self.fuel -= FUNCTOR_COST;
                     match functor.apply(
                         *kind,
                         &self.values(arguments),
@@ -150,7 +220,7 @@ impl<'a> Machine<'a> {
                     ) {
                         Ok(value) => self.registers[*result] = value,
                         Err(cause) => {
-                            self.faults.push(Fault {
+                            self.memory.faults.push(Fault {
                                 site: *fault_site,
                                 registers: self.registers.to_vec(),
                                 cause,
@@ -161,7 +231,7 @@ impl<'a> Machine<'a> {
                 }
                 Step::Range { kind, arguments, result } => {
                     return self.each(
-                        functor::range(*kind, &self.values(arguments)),
+                        self.context.range(*kind, &self.values(arguments)),
                         *result,
                         rest,
                         open,
@@ -169,6 +239,7 @@ impl<'a> Machine<'a> {
                     );
                 }
                 Step::Pack { fields, result } => {
+                    self.fuel -= FUNCTOR_COST;
                     self.registers[*result] = self.context.records.make(&self.values(fields))
                 }
                 Step::Unpack { whole, fields } => {
@@ -179,13 +250,63 @@ impl<'a> Machine<'a> {
                     fields.iter().zip(values).for_each(|(&field, &value)| self.registers[field] = value);
                 }
                 Step::Aggregate(aggregation) => {
-                    let Some(value) = self.aggregate(aggregation) else { return Continue(()) };
+                    let Some(value) = self.aggregate(aggregation) else { return self.flow() };
                     self.registers[aggregation.result] = value;
                 }
                 Step::End(end) => return self.end(end, open),
             }
             steps = rest;
         }
+    }
+
+    /// Pays for one turn of a loop.
+    #[inline(always)]
+    fn spend(&mut self) -> Flow {
+        self.fuel -= 1;
+        self.flow()
+    }
+
+    #[inline(always)]
+    fn flow(&mut self) -> Flow {
+        if self.is_exhausted() { Break(()) } else { Continue(()) }
+    }
+
+    /// Once it has said so, it stays so.
+    #[inline(always)]
+    pub fn is_exhausted(&mut self) -> bool {
+        self.fuel < 0 && !self.refuel()
+    }
+
+    #[cold]
+    fn refuel(&mut self) -> bool {
+        if let Some(refunded) = &mut self.refunded {
+            self.fuel += 2 * (self.outbox.load - std::mem::replace(refunded, self.outbox.load)) as isize;
+        }
+        if self.fuel < 0 {
+            self.refunded = None;
+        }
+        self.fuel >= 0
+    }
+
+    #[cold]
+    fn tally(
+        &mut self,
+        at: usize,
+        sets: [bool; 2],
+        rest: &'a [Step<'a>],
+        open: &[Chunk],
+        parked: Parked,
+    ) -> Flow {
+        let size = |set, is_used: bool| if is_used { chunks::estimate_count(set) } else { 1.0 };
+        let before = self.fuel;
+        let flow = self.run(rest, open, parked);
+        let tally = &mut self.memory.tallies[at];
+        tally.runs += 1.0;
+        tally.members += size(open, sets[0]);
+        tally.tuples += size(open, sets[0]) * size(parked, sets[1]);
+        tally.chunks += if sets[0] { open.len() as f64 } else { 1.0 };
+        tally.work += (before - self.fuel) as f64;
+        flow
     }
 
     #[inline(always)]
@@ -205,15 +326,20 @@ impl<'a> Machine<'a> {
             End::Emit { key, member } => {
                 let key = key.iter().map(|&register| registers[register]);
                 let single = member.map(|member| Chunk::of(registers[member]));
-                self.outbox.add(key, single.as_ref().map_or(open, std::slice::from_ref), self.filling);
+                let members = single.as_ref().map_or(open, std::slice::from_ref);
+                self.fuel -= EMIT_COST + members.len() as isize / 2;
+                self.outbox.add(key, members, self.filling);
             }
             End::Fold { target, distinct_by } => {
                 let solution = distinct_by.as_ref().map(|registers| self.values(registers));
                 let fold = self.scratch.folds.last_mut().expect("only an aggregate folds");
                 match target {
                     _ if solution.is_some_and(|solution| !fold.is_new(solution)) => {}
-                    Some(target) => fold.add(registers[*target]),
-                    None => fold.add_all(open),
+                    Some(target) => fold.add(registers[*target], self.context),
+                    None => {
+                        self.fuel -= open.len() as isize / 4;
+                        fold.add_all(open, self.context)
+                    }
                 }
             }
             End::Collect(wanted) => return self.collect(wanted),
@@ -237,8 +363,8 @@ impl<'a> Machine<'a> {
     fn source(&self, lookup: &'a Lookup<'a>) -> (&'a Table, Option<&'a Index>) {
         match lookup.source {
             Source::Finished(table, index) => (table, index),
-            Source::Growing { member, set_column, index } => {
-                let table = self.growing[member].layout(set_column).expect("the planner made the layout");
+            Source::Growing { member, layout, index } => {
+                let table = self.growing[member].table(layout);
                 (table, index.map(|index| table.index(index)))
             }
         }
@@ -258,9 +384,11 @@ impl<'a> Machine<'a> {
         mut visit: impl FnMut(&mut Self, View<'a>) -> Flow,
     ) -> Flow {
         let (table, index) = self.source(lookup);
+        self.fuel -= lookup.cost;
         let mut try_row = std::convert::identity(
             #[inline(always)]
             |machine: &mut Self, (key, set): (&[Value], View<'a>)| {
+                machine.spend()?;
                 if machine.fits(&lookup.pattern, key) && !set.is_empty() {
                     visit(machine, set)
                 } else {
@@ -281,6 +409,9 @@ impl<'a> Machine<'a> {
                     }
                 }
                 Continue(())
+            }
+            (Rows::Ordered(key, range), Some(index)) => {
+                self.for_rows_in_range((table, index), key, range, &mut try_row)
             }
             (rows, _) => self.for_all_rows(table, matches!(rows, Rows::Shared), try_row),
         }
@@ -314,19 +445,44 @@ impl<'a> Machine<'a> {
         parked: Parked,
     ) -> Flow {
         self.for_rows(lookup, |machine, set| match set_use {
-            SetUse::Test(member) if !set.contains(machine.registers[member]) => Continue(()),
-            SetUse::Ignore | SetUse::Test(_) => machine.run(rest, open, parked),
+            SetUse::Test(member) => {
+                machine.fuel -= search_cost(set);
+                if set.contains(machine.registers[member]) {
+                    machine.run(rest, open, parked)
+                } else {
+                    Continue(())
+                }
+            }
+            SetUse::Ignore => machine.run(rest, open, parked),
             SetUse::Each(register) => set
                 .parts()
                 .try_for_each(|part| machine.each(chunks::values(part), register, rest, open, parked)),
             // Every later step treats members one by one, so a large set can go through in parts.
             SetUse::Open => set.parts().try_for_each(|part| machine.run(rest, part, parked)),
-            SetUse::Intersect => machine.with_set(rest, parked, |kept| set.keep_from(open, kept)),
+            SetUse::Intersect => {
+                // The smaller set is sought in the larger, which takes longer the more they differ.
+                let sizes = [open.len(), set.chunk_count()];
+                let (small, large) = (sizes[0].min(sizes[1]), sizes[0].max(sizes[1]));
+                let chunks = 8 + small * (2 + 2 * (large.ilog2() - small.ilog2()) as usize);
+                machine.with_set(rest, parked, chunks, |kept| set.keep_from(open, kept))
+            }
         })
+    }
+
+    #[inline(never)]
+    fn scan_range(
+        &mut self,
+        lookup: &'a Lookup<'a>,
+        range: &Range,
+        rest: &'a [Step<'a>],
+        parked: Parked,
+    ) -> Flow {
+        self.for_rows(lookup, |machine, set| machine.open_range(set, range, rest, parked))
     }
 
     fn exists(&mut self, lookup: &'a Lookup<'a>, member: Option<Register>) -> bool {
         let found = self.for_rows(lookup, |machine, set| {
+            machine.fuel -= search_cost(set);
             if member.is_none_or(|member| set.contains(machine.registers[member])) {
                 Break(())
             } else {
@@ -346,13 +502,14 @@ impl<'a> Machine<'a> {
         let mut remaining: Option<Vec<Chunk>> = None;
         let emptied = self.for_rows(lookup, |machine, set| {
             let mut kept = machine.buffer();
+            machine.fuel -= open.len() as isize / 4;
             set.remove_from(remaining.as_deref().unwrap_or(open), &mut kept);
             let is_empty = kept.is_empty();
             machine.scratch.buffers.extend(remaining.replace(kept));
             if is_empty { Break(()) } else { Continue(()) }
         });
         let flow = if emptied.is_break() {
-            Continue(())
+            self.flow()
         } else {
             self.run(rest, remaining.as_deref().unwrap_or(open), parked)
         };
@@ -367,9 +524,16 @@ impl<'a> Machine<'a> {
         buffer
     }
 
-    /// Goes on with a new open set, unless it comes out empty.
+    /// Goes on with a new open set, unless it comes out empty. Making it reads about so many chunks.
     #[inline]
-    fn with_set(&mut self, rest: &'a [Step<'a>], parked: Parked, fill: impl FnOnce(&mut Vec<Chunk>)) -> Flow {
+    fn with_set(
+        &mut self,
+        rest: &'a [Step<'a>],
+        parked: Parked,
+        chunks: usize,
+        fill: impl FnOnce(&mut Vec<Chunk>),
+    ) -> Flow {
+        self.fuel -= 1 + chunks as isize / 4;
         let mut set = self.buffer();
         fill(&mut set);
         let flow = if set.is_empty() { Continue(()) } else { self.run(rest, &set, parked) };
@@ -387,113 +551,10 @@ impl<'a> Machine<'a> {
         parked: Parked,
     ) -> Flow {
         for value in values {
+            self.spend()?;
             self.registers[register] = value;
             self.run(rest, open, parked)?;
         }
         Continue(())
-    }
-
-    /// Also says whether the steps stopped at a solution.
-    #[inline]
-    fn fold(&mut self, aggregation: &'a Aggregation<'a>) -> (Fold, bool) {
-        self.scratch.folds.push(Fold::new(aggregation.aggregator, aggregation.kind));
-        let has_stopped = self.run(&aggregation.steps, &[], NOTHING).is_break();
-        (self.scratch.folds.pop().expect("it was pushed"), has_stopped)
-    }
-
-    #[cold]
-    fn fold_together(&mut self, aggregation: &Aggregation) -> Fold {
-        let (&Machine { growing, context, delta, .. }, round) = (&*self, self.scratch.workspace.round);
-        let registers = &*self.registers;
-        let memo_count = self.memos.len();
-        let shares = parallel::together(parallel::size(), |share| {
-            let registers = &mut registers.to_vec();
-            let memos = &mut vec![Memo::default(); memo_count];
-            let mut faults = Vec::new();
-            let scratch = &mut Scratch::default();
-            let outbox = &mut Table::new(1, 0).outbox();
-            scratch.workspace.round = round;
-            let mut machine = Machine {
-                growing,
-                context,
-                registers,
-                memos,
-                faults: &mut faults,
-                scratch,
-                delta,
-                share,
-                outbox,
-                filling: None,
-            };
-            (machine.fold(aggregation).0, faults)
-        });
-        let mut whole = Fold::new(aggregation.aggregator, aggregation.kind);
-        for (fold, faults) in shares {
-            whole.merge(fold);
-            self.faults.extend(faults);
-        }
-        whole
-    }
-
-    fn aggregate(&mut self, aggregation: &'a Aggregation<'a>) -> Option<Value> {
-        let memo = aggregation.memo.map(|memo| (memo, self.values(&aggregation.given)));
-        if let Some(&known) = memo.as_ref().and_then(|(memo, given)| self.memos[*memo].get(given)) {
-            return known;
-        }
-        let faults = self.faults.len();
-        let (fold, has_stopped) = if aggregation.is_shared {
-            (self.fold_together(aggregation), false)
-        } else {
-            self.fold(aggregation)
-        };
-        let result = match aggregation.aggregator {
-            Aggregator::Any => Some(has_stopped.into()),
-            Aggregator::External(id) => {
-                let step = |folded, value| self.context.externals[id].call(&[folded, value], self.context);
-                let folded = fold
-                    .into_sorted_values(&self.context.symbols)
-                    .into_iter()
-                    .try_fold(self.registers[aggregation.given[0]], step);
-                folded
-                    .map_err(|cause| {
-                        self.faults.push(Fault {
-                            site: aggregation.fault_site,
-                            registers: self.registers.to_vec(),
-                            cause,
-                        })
-                    })
-                    .ok()
-            }
-            _ => fold.result(&self.context.symbols),
-        };
-        // A fault must be judged again for each solution of the rule around it.
-        if let Some((memo, given)) = memo.filter(|_| self.faults.len() == faults) {
-            self.memos[memo].insert(given, result);
-        }
-        result
-    }
-}
-
-/// Appends the members that compare so with `limit`.
-fn narrow(set: &[Chunk], comparison: Comparison, kind: Kind, limit: Value, kept: &mut Vec<Chunk>) {
-    let wide = kind.widen(limit) as i64;
-    let (low, high) = match comparison {
-        Comparison::NotEqual => return chunks::subtract(set, &[Chunk::of(limit)], kept),
-        Comparison::Equal => (wide, wide),
-        Comparison::Less => (i64::MIN, wide - 1),
-        Comparison::AtMost => (i64::MIN, wide),
-        Comparison::Greater => (wide + 1, i64::MAX),
-        Comparison::AtLeast => (wide, i64::MAX),
-    };
-    // Negative numbers come after the others in a set.
-    let runs: &[(i64, i64)] = if kind == Kind::Number {
-        &[(0, i32::MAX as i64), (i32::MIN as i64, -1)]
-    } else {
-        &[(0, u32::MAX as i64)]
-    };
-    for (low, high) in runs.iter().map(|&(first, last)| (low.max(first), high.min(last))) {
-        if low <= high {
-            chunks::clip(set, low as Value, high as Value, kept);
-        }
     }
 }

@@ -1,13 +1,15 @@
 //! The engine against the naive evaluator, with thresholds so low that small programs are ordered, cut into
-//! parts, and shared among threads.
+//! parts, shared among threads, planned again and rewritten.
 #![allow(dead_code, reason = "the suite uses the rest")]
 
-#[path = "../../../tests/suite/engine/model.rs"]
+#[path = "../../../../tests/suite/engine/model.rs"]
 mod model;
-#[path = "../../../tests/suite/engine/naive.rs"]
+#[path = "../../../../tests/suite/engine/naive.rs"]
 mod naive;
-#[path = "../../../tests/suite/engine/random.rs"]
+#[path = "../../../../tests/suite/engine/random.rs"]
 mod random;
+
+mod rewrites;
 
 use fastrand::Rng;
 use itertools::Itertools;

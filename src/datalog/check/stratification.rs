@@ -1,31 +1,16 @@
-//! Stratification. It orders the relations so that each is complete before any rule negates or aggregates it.
+//! Checks that the program is stratified: each relation can be complete before any rule negates or aggregates it.
 
 use index_vec::IndexVec;
 use itertools::Itertools;
 use petgraph::algo::{astar, kosaraju_scc};
-use petgraph::graphmap::DiGraphMap;
 
-use crate::datalog::program::{Aggregator, Declaration, Literal, RelationId, Rule, RuleId, Stratum};
+use crate::datalog::program::strata::{Relations, reads};
+use crate::datalog::program::{Aggregator, Literal, RelationId, Rule};
 use crate::datalog::value::functor::Functor;
 use crate::diagnostic::Diagnostic;
 
-type Relations = IndexVec<RelationId, Declaration>;
-
 /// Each cycle takes a search to show.
 const MOST_CYCLES_SHOWN: usize = 100;
-
-fn reads<'r>(relations: &Relations, rules: impl IntoIterator<Item = &'r Rule>) -> DiGraphMap<RelationId, ()> {
-    let mut reads = DiGraphMap::new();
-    relations.indices().for_each(|relation| _ = reads.add_node(relation));
-    reads.extend(relations.iter_enumerated().filter_map(|(id, relation)| Some((id, relation.history_of?))));
-    for rule in rules {
-        for literal in &rule.body {
-            literal
-                .visit_atoms(false, &mut |atom, _| _ = reads.add_edge(rule.head.relation, atom.relation, ()));
-        }
-    }
-    reads
-}
 
 pub fn check(relations: &Relations, rules: &[Rule], diagnostics: &mut Vec<Diagnostic>) {
     let reads = reads(relations, rules);
@@ -74,28 +59,4 @@ pub fn check(relations: &Relations, rules: &[Rule], diagnostics: &mut Vec<Diagno
                 .push(Diagnostic::error(relation.span, "a relation cannot depend on its own `debug_delta`"));
         }
     }
-}
-
-pub fn order(relations: &Relations, rules: &IndexVec<RuleId, Rule>) -> Vec<Stratum> {
-    let reads = reads(
-        relations,
-        relations.iter().flat_map(|relation| &relation.rules).sorted().map(|&rule| &rules[rule]),
-    );
-    let needs_rounds = |&id: &RelationId| {
-        relations[id].upkeep.is_needed()
-            || relations[id].rules.iter().any(|&rule| rules[rule].use_of(Functor::Round).is_some())
-    };
-    let stratum = |mut members: Vec<RelationId>| {
-        members.sort();
-        let read = members.iter().flat_map(|&member| reads.neighbors(member)).unique();
-        let (own, earlier): (Vec<_>, Vec<_>) =
-            read.partition(|relation| members.binary_search(relation).is_ok());
-        Stratum {
-            goes_in_rounds: members.iter().any(needs_rounds),
-            relations: members,
-            reads: earlier,
-            is_recursive: !own.is_empty(),
-        }
-    };
-    kosaraju_scc(&reads).into_iter().map(stratum).collect()
 }
