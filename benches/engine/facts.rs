@@ -110,6 +110,83 @@ pub fn reachability(facts: &mut Facts, copy: u32) {
         .for_each(|_| row!(facts, "arc", "{}\t{}", first + rng.u32(..300_000), first + rng.u32(..300_000)));
 }
 
+/// Long chains with shortcuts, in which a node reaches about half of its chain.
+pub fn demand(facts: &mut Facts, copy: u32) {
+    let (rng, first) = (&mut Rng::with_seed(8), copy * 400_000);
+    for node in (first..first + 400_000).filter(|node| node % 100_000 < 99_990) {
+        row!(facts, "arc", "{node}\t{}", node + 1);
+        row!(facts, "arc", "{node}\t{}", node + rng.u32(2..10));
+    }
+    (0..40).for_each(|_| row!(facts, "root", "{}", first + rng.u32(..400_000)));
+}
+
+/// One hierarchy of classes. A method's name all but decides its descriptor, which estimates do not foresee.
+pub fn dispatch(facts: &mut Facts, copy: u32) {
+    const CLASSES: u32 = 600;
+    const VARIABLES: u32 = 30_000;
+    let rng = &mut Rng::with_seed(9);
+    for class in 0..CLASSES {
+        if class > 0 {
+            row!(facts, "extends", "{copy}.C{class}\t{copy}.C{}", rng.u32(..class));
+        }
+        for name in (0..60).filter(|_| class == 0 || rng.u32(..20) == 0) {
+            let method = format!("{copy}.C{class}.m{name}");
+            row!(facts, "declares", "{copy}.C{class}\t{copy}.m{name}\t{copy}.d{}\t{method}", name / 2);
+            row!(facts, "this", "{method}\t{method}/this");
+        }
+    }
+    for var in 0..VARIABLES {
+        let earlier = rng.u32(..=var);
+        match rng.u32(..10) {
+            0..3 => {
+                row!(facts, "new", "{copy}.v{var}\t{copy}.o{var}");
+                row!(facts, "type_of", "{copy}.o{var}\t{copy}.C{}", rng.u32(..CLASSES));
+            }
+            3..6 => {
+                let name = rng.u32(..60);
+                row!(facts, "receiver", "{copy}.s{var}\t{copy}.v{earlier}");
+                row!(facts, "site_name", "{copy}.s{var}\t{copy}.m{name}");
+                row!(facts, "site_descriptor", "{copy}.s{var}\t{copy}.d{}", name / 2);
+                row!(facts, "site_result", "{copy}.s{var}\t{copy}.v{var}");
+            }
+            _ => {
+                for from in [earlier, rng.u32(..VARIABLES)] {
+                    row!(facts, "cast", "{copy}.v{var}\t{copy}.v{from}\t{copy}.C{}", rng.u32(..4));
+                }
+            }
+        }
+    }
+}
+
+pub fn intervals(facts: &mut Facts, copy: u32) {
+    let (rng, first) = (&mut Rng::with_seed(10), copy * 100_000_000);
+    (0..400_000)
+        .for_each(|_| row!(facts, "event", "{}\t{}", first + rng.u32(..100_000_000), rng.u32(..1000)));
+    for _ in 0..200_000 {
+        let start = first + rng.u32(..99_000_000);
+        row!(facts, "window", "{start}\t{}", start + rng.u32(..5000));
+    }
+}
+
+pub fn unification(facts: &mut Facts, copy: u32) {
+    let (rng, first) = (&mut Rng::with_seed(11), copy * 300_000);
+    let mut node = || first + rng.u32(..300_000);
+    for _ in 0..250_000 {
+        row!(facts, "assign", "{}\t{}", node(), node());
+        row!(facts, "pointee", "{}\t{}", node(), node());
+        row!(facts, "asked", "{}\t{}", node(), node());
+    }
+}
+
+pub fn wide(facts: &mut Facts, copy: u32) {
+    let rng = &mut Rng::with_seed(12);
+    for id in copy * 1_000_000..(copy + 1) * 1_000_000 {
+        let customer = copy * 50_000 + rng.u32(..50_000);
+        let [product, day, quantity, price] = [20_000, 3650, 100, 1000].map(|most| rng.u32(..most));
+        row!(facts, "order", "{id}\t{customer}\t{product}\t{day}\t{quantity}\t{price}");
+    }
+}
+
 /// From the CSV files of `taclog analyze`, with statements and variables numbered as they come.
 pub fn liveness(facts: &mut Facts, copy: u32, exported: &Path, is_turned: bool) {
     let rows = |name: &str| {

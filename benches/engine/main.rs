@@ -32,8 +32,11 @@ const WORKLOADS: [&str; 9] = [
     "strata",
 ];
 
-const JOBS: [(&str, fn()); 4] =
-    [("analyze", analyze), ("java", java), ("contracts", contracts), ("growth", growth)];
+/// Programs that a plain evaluation does not finish, or only at many times the cost.
+const CLIFFS: [&str; 6] = ["demand", "dispatch", "intervals", "unification", "wide", "numbered"];
+
+const JOBS: [(&str, fn()); 5] =
+    [("cliffs", cliffs), ("analyze", analyze), ("java", java), ("contracts", contracts), ("growth", growth)];
 
 fn work(path: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("bench").join(path)
@@ -104,10 +107,15 @@ fn generate(name: &str, copies: u32) {
             }
             "reachability" => facts::reachability(&mut all, copy),
             "contexts" => facts::contexts(&mut all, copy),
-            "generations" => facts::generations(&mut all, copy),
+            "generations" | "numbered" => facts::generations(&mut all, copy),
             "triangles" => facts::triangles(&mut all, copy),
             "records" => facts::records(&mut all, copy),
             "strings" => facts::strings(&mut all, copy),
+            "demand" => facts::demand(&mut all, copy),
+            "dispatch" => facts::dispatch(&mut all, copy),
+            "intervals" => facts::intervals(&mut all, copy),
+            "unification" => facts::unification(&mut all, copy),
+            "wide" => facts::wide(&mut all, copy),
             _ => facts::strata(&mut all, copy),
         }
     }
@@ -134,29 +142,41 @@ fn build_peers(names: &[&str]) {
     once(&mut build);
 }
 
+fn copy_program(name: &str) {
+    fs::copy(project(&format!("benches/programs/{name}.dl")), work(&format!("{name}.dl"))).unwrap();
+}
+
+fn run_program(name: &str, copies: u32, options: &str) -> Measure {
+    best(command(TACLOG, &format!("run {name}.dl -F {name}-{copies} {options}")))
+}
+
+/// How many times as long the other takes, which must print the same.
+fn ratio(name: &str, ours: &Measure, other: Measure) -> String {
+    assert_eq!(other.printed, ours.printed, "{name}");
+    format!("{:.1}×", other.seconds / ours.seconds)
+}
+
+/// The time and the memory for ten copies of the facts, as multiples of those for one.
+fn ten_copies(name: &str, one: &Measure) -> String {
+    itself(&format!("generate {name} 10"));
+    let ten = run_program(name, 10, "");
+    fs::remove_dir_all(work(&format!("{name}-10"))).unwrap();
+    format!("{:.1}×, {:.1}×", ten.seconds / one.seconds, ten.mib / one.mib)
+}
+
 fn workload(name: &str, with_ten: bool) {
-    let taclog = |copies: u32, options: &str| {
-        best(command(TACLOG, &format!("run {name}.dl -F {name}-{copies} {options}")))
-    };
     itself(&format!("generate {name} 1"));
-    let ours = taclog(1, "");
-    let ratio = |peer: Measure| {
-        assert_eq!(peer.printed, ours.printed, "{name}");
-        format!("{:.1}×", peer.seconds / ours.seconds)
-    };
+    let ours = run_program(name, 1, "");
+    let ratio = |other| ratio(name, &ours, other);
     let by_hand = ["liveness", "reachability"]
         .contains(&name)
         .then(|| ratio(best(command(env::current_exe().unwrap(), &format!("solve {name} {name}-1")))));
     let peer = |target| {
         ratio(best(command(work(&format!("peers/target/release/{name}-{target}")), &format!("-F {name}-1"))))
     };
-    let others = [ratio(taclog(1, "-j1")), by_hand.unwrap_or_default(), peer("ascent"), peer("ascent-par")];
-    let ten = with_ten.then(|| {
-        itself(&format!("generate {name} 10"));
-        let ten = taclog(10, "");
-        fs::remove_dir_all(work(&format!("{name}-10"))).unwrap();
-        format!("{:.1}×, {:.1}×", ten.seconds / ours.seconds, ten.mib / ours.mib)
-    });
+    let one_thread = ratio(run_program(name, 1, "-j1"));
+    let others = [one_thread, by_hand.unwrap_or_default(), peer("ascent"), peer("ascent-par")];
+    let ten = with_ten.then(|| ten_copies(name, &ours));
     println!(
         "| {name} | {:.2} s | {:.0} MiB | {} | {} |",
         ours.seconds,
@@ -164,6 +184,23 @@ fn workload(name: &str, with_ten: bool) {
         others.join(" | "),
         ten.unwrap_or_default()
     );
+}
+
+/// Where a program has a part under `BY_HAND`, that is the same program as an expert would tune it.
+fn cliffs() {
+    println!(
+        "\n| Workload | Time | Memory | `-j1` | Tuned by hand | Ten copies: time, memory |\n|---|---|---|---|---|---|"
+    );
+    for name in CLIFFS {
+        copy_program(name);
+        itself(&format!("generate {name} 1"));
+        let ours = run_program(name, 1, "");
+        let ratio = |options| ratio(name, &ours, run_program(name, 1, options));
+        let is_tuned = fs::read_to_string(work(&format!("{name}.dl"))).unwrap().contains("BY_HAND");
+        let tuned = if is_tuned { ratio("-M BY_HAND") } else { String::new() };
+        let others = [ratio("-j1"), tuned, ten_copies(name, &ours)].join(" | ");
+        println!("| {name} | {:.2} s | {:.0} MiB | {others} |", ours.seconds, ours.mib);
+    }
 }
 
 fn analyze() {
@@ -314,10 +351,7 @@ fn main() {
         Vec::from_iter(WORKLOADS.into_iter().filter(|name| named.is_empty() || named.contains(name)));
     fs::create_dir_all(work("")).unwrap();
     if !chosen.is_empty() {
-        chosen.iter().for_each(|name| {
-            _ = fs::copy(project(&format!("benches/programs/{name}.dl")), work(&format!("{name}.dl")))
-                .unwrap()
-        });
+        chosen.iter().for_each(|name| copy_program(name));
         build_peers(&chosen);
         println!(
             "| Workload | Time | Memory | `-j1` | By hand | Ascent | Ascent, parallel | Ten copies: time, memory |\n|---|---|---|---|---|---|---|---|"
