@@ -33,7 +33,7 @@ const MOST_FUEL: usize = FIRST_REVIEW * 16;
 const TRIES: usize = 6;
 
 /// A new plan must do at most this share of the old one's work.
-const CLEAR_GAIN: f64 = parallel::threshold(75, 100) as f64 / 100.0;
+const CLEAR_GAIN: f64 = parallel::threshold(75, 300) as f64 / 100.0;
 
 /// What is known of one version of a rule.
 pub struct Tuning {
@@ -116,7 +116,7 @@ impl<'p> Trial<'_, 'p> {
             let ways = Vec::from_iter(counting.sites.iter().map(|site| (site.usage, site.access.clone())));
             let known = tried.iter().find(|(earlier, _)| *earlier == ways).map(|&(_, score)| score);
             let score = known.unwrap_or_else(|| {
-                let limit = tried.iter().map(|(_, score)| score.weighted).fold(rival.weighted, f64::min);
+                let limit = tried.iter().map(|(_, score)| score.weighted).fold(CLEAR_GAIN * rival.weighted, f64::min);
                 let mut runner = Runner::new(counting.clone());
                 let (done, score) = self.run(&mut runner, variant, 2 * rival.work + LEAST_FUEL, limit);
                 feedback.learn(&counting.sites, runner.tallies());
