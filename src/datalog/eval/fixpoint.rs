@@ -328,13 +328,6 @@ impl<'p> Fixpoint<'p> {
         if self.replanning.is_due(self.tuples, relations) {
             self.drop_plans(|_| true);
         }
-        let planner = Planner { scale: self.scale, ..self.job.planner(relations) };
-        for &version in &self.members[member].versions[chosen.clone()] {
-            self.has_new_plans |= self.versions[version].ensure_plan(self.job, planner);
-        }
-
-        self.has_plans = true;
-
         let table = relations[member].primary();
         let piece = if is_shared && batch.len() < 8 * self.workers.len() { PIECE } else { usize::MAX };
         let mut deltas = SmallVec::<[Delta; 32]>::with_capacity(batch.len());
@@ -347,19 +340,27 @@ impl<'p> Fixpoint<'p> {
                 }
             }
         }
-        self.run_versions(member, chosen, &deltas, is_shared, planner)
+
+        let planner = Planner { scale: self.scale, ..self.job.planner(relations) };
+        let mut firing = SmallVec::<[usize; 32]>::new();
+        for &position in &self.members[member].versions[chosen] {
+            let version = &mut self.versions[position];
+            if version.may_fire(&deltas, relations) {
+                self.has_new_plans |= version.ensure_plan(self.job, planner);
+                firing.push(position);
+            }
+        }
+        self.has_plans = true;
+        self.run_versions(&firing, &deltas, is_shared, planner)
     }
 
     fn run_versions(
         &mut self,
-        member: usize,
-        chosen: Range<usize>,
+        firing: &[usize],
         deltas: &[Delta],
         is_shared: bool,
         planner: Planner<'p, '_>,
     ) -> Evaluated {
-        let Member { versions: own, heads, .. } = &self.members[member];
-        let own = &own[chosen.clone()];
         let versions = &self.versions;
         let context = self.job.context;
         let claimed = AtomicUsize::new(0);
@@ -370,7 +371,7 @@ impl<'p> Fixpoint<'p> {
                 .map(|block| if is_shared { claimed.fetch_add(size, Relaxed) } else { block * size })
                 .take_while(|&start| start < deltas.len());
             *outcome = starts.try_for_each(|start| {
-                for &position in own {
+                for &position in firing {
                     let version = &versions[position];
                     let task = &mut tasks[position];
                     let mut block = start..deltas.len().min(start + size);
@@ -403,11 +404,11 @@ impl<'p> Fixpoint<'p> {
                 }
                 Ok(())
             });
-            heads.iter().for_each(|&head| outboxes[head].close());
+            firing.iter().for_each(|&position| outboxes[versions[position].head].close());
         });
         least_error(workers.iter_mut().map(|worker| std::mem::replace(&mut worker.outcome, Ok(()))))?;
         if workers.iter().any(|worker| worker.has_doubts) {
-            return self.review_and_resume(member, chosen, deltas, is_shared, planner);
+            return self.review_and_resume(firing, deltas, is_shared, planner);
         }
         Ok(())
     }
@@ -416,15 +417,13 @@ impl<'p> Fixpoint<'p> {
     #[cold]
     fn review_and_resume(
         &mut self,
-        member: usize,
-        chosen: Range<usize>,
+        firing: &[usize],
         deltas: &[Delta],
         is_shared: bool,
         planner: Planner<'p, '_>,
     ) -> Evaluated {
         self.workers.iter_mut().for_each(|worker| worker.has_doubts = false);
-        for at in chosen {
-            let position = self.members[member].versions[at];
+        for &position in firing {
             let blocks =
                 self.workers.iter_mut().flat_map(|worker| std::mem::take(&mut worker.tasks[position].left));
             let left = Vec::from_iter(blocks.flat_map(|block| &deltas[block]).copied());
@@ -440,7 +439,7 @@ impl<'p> Fixpoint<'p> {
             }
             version.review(self.job, planner, &left, samplers.iter().flat_map(Sampler::sample).collect(), 0);
             self.has_new_plans = true;
-            self.run_versions(member, at..at + 1, &left, is_shared, planner)?;
+            self.run_versions(&[position], &left, is_shared, planner)?;
         }
         Ok(())
     }

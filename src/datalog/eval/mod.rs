@@ -165,11 +165,8 @@ impl<'p> Job<'p> {
         }
     }
 
-    /// The rules of a relation, but for those that need a tuple from a finished relation that has none.
     fn rules_that_can_fire(self, relation: RelationId) -> impl Iterator<Item = RuleId> {
-        let is_hopeless = move |literal: &Literal| matches!(literal, Literal::Atom(atom) if self.finished.get(&atom.relation).is_some_and(|finished| finished.len() == 0));
-        let rules = self.program.relations[relation].rules.iter().copied();
-        rules.filter(move |&rule| !self.program.rules[rule].body.iter().any(is_hopeless))
+        rules_that_can_fire(self.program, self.finished, relation)
     }
 
     fn note_plan(self, version: VersionId, rule: &Rule, plan: &Plan) {
@@ -177,6 +174,19 @@ impl<'p> Job<'p> {
             profile.note_plan(version, profile::spell(self.program, self.context, rule, plan));
         }
     }
+}
+
+/// The rules of a relation, but for those that need a tuple from a finished relation that has none.
+fn rules_that_can_fire(
+    program: &Program,
+    finished: &Finished,
+    relation: RelationId,
+) -> impl Iterator<Item = RuleId> {
+    let is_empty = |relation| finished.get(&relation).is_some_and(|tuples| tuples.len() == 0);
+    let is_hopeless =
+        move |literal: &Literal| matches!(literal, Literal::Atom(atom) if is_empty(atom.relation));
+    let rules = program.relations[relation].rules.iter().copied();
+    rules.filter(move |&rule| !program.rules[rule].body.iter().any(is_hopeless))
 }
 
 fn least_error(outcomes: impl IntoIterator<Item = Evaluated>) -> Evaluated {

@@ -13,7 +13,7 @@ use crate::datalog::value::context::Context;
 use crate::diagnostic::{Diagnostic, Error};
 
 /// Looks at a finished stratum while the relations that it reads still exist, and returns notes for the user.
-/// The last argument says whether a relation may lack tuples, since it was evaluated on demand.
+/// The last argument says whether a relation may lack tuples, since a rewrite did not need them all.
 pub(in crate::datalog) type Inspect =
     fn(&Program, &Context, Planner, &[RelationId], &dyn Fn(RelationId) -> bool) -> Vec<String>;
 
@@ -74,7 +74,8 @@ impl<'p> Monitor<'p> {
         if let Some((relations, inspect)) = &self.inspection {
             let rewritten = self.activity().rewritten.clone();
             let program = rewritten.as_deref().unwrap_or(self.program);
-            let is_partial = |id: RelationId| matches!(program.relations[id].demand, Demand::Guarded);
+            let is_at_hand = |id| planner.members.contains(&id) || planner.finished.contains_key(&id);
+            let is_partial = |id| !is_at_hand(id) || matches!(program.relations[id].demand, Demand::Guarded);
             let notes = inspect(self.program, context, planner, relations, &is_partial);
             self.notes.lock().expect("nothing panics with it").insert(planner.members[0], notes);
         }
@@ -141,4 +142,18 @@ impl<'p> Monitor<'p> {
             Layer::User => error,
         }])
     }
+}
+
+#[test]
+fn only_the_user_s_own_rule_is_said_to_need_a_bound() {
+    let rules = ".decl n(x: number)\nn(x + 1) :- n(x).";
+    let [shipped, own] = [Layer::Library, Layer::User].map(|layer| {
+        let files = [(layer, crate::Source::new("rules.dl", rules))];
+        let program = Program::compile_layers(files, &Default::default()).unwrap();
+        let monitor = Monitor::new(&program);
+        monitor.start(0, Some(RuleId::new(0)));
+        monitor.blame("stopped").to_string()
+    });
+    assert!(shipped.contains("raise the limit") && !shipped.contains("bound"), "{shipped}");
+    assert!(own.contains("needs a bound"), "{own}");
 }

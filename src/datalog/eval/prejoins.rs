@@ -14,8 +14,8 @@ use crate::datalog::program::{Literal, RelationId, Rule};
 use crate::datalog::rewrite::prejoin::{self, Prejoin};
 use crate::datalog::store::{Relation, Table, parallel};
 
-/// A join may take the rule's work so far, divided by this.
-const SHARE_OF_WORK: usize = parallel::threshold(3, 1);
+/// The joins for a rule may take so many percent of its work so far.
+const PERCENT_OF_WORK: usize = parallel::threshold(33, 3000);
 
 /// Its estimate may be this much, and so much more for each tuple that it reads. That bounds its memory too.
 const LEAST_FUEL: usize = 2_000_000;
@@ -48,7 +48,7 @@ impl<'p> Version<'p> {
     pub(super) fn try_prejoins(&mut self, trial: Trial<'_, 'p>, mut score: Score) {
         let job = trial.job;
         let is_finished = |relation| job.stratum.relations.binary_search(&relation).is_err();
-        let mut fuel = self.tuning.work / SHARE_OF_WORK;
+        let mut fuel = self.tuning.work / 10 * PERCENT_OF_WORK / 10;
         // A join that has paid once may no longer, as the data change.
         if !std::ptr::eq(self.rule, self.unfactored.0) {
             self.try_rule(self.unfactored, trial, &mut score);

@@ -212,6 +212,12 @@ impl<'p> Rounds<'_, 'p> {
             if !is_chosen(version) || self.deltas[version.source].tuple_count() == 0 {
                 continue;
             }
+            let rows = self.deltas[version.source].rows().filter(|(_, _, set)| !set.is_empty());
+            let mut deltas: Vec<Delta> =
+                rows.flat_map(|(_, key, set)| set.parts().map(move |part| (key, part))).collect();
+            if !version.may_fire(&deltas, self.relations) {
+                continue;
+            }
             if all.last().is_none_or(|(rule, ..)| *rule != version.id) {
                 all.push((version.id, version.head, emptied(&self.deltas[version.head])));
             }
@@ -219,9 +225,6 @@ impl<'p> Rounds<'_, 'p> {
             let profile = job.monitor.profile.as_ref();
             profile.inspect(|profile| _ = profile.begin(version.name));
             self.has_new_plans |= version.ensure_plan(job, planner);
-            let rows = self.deltas[version.source].rows().filter(|(_, _, set)| !set.is_empty());
-            let mut deltas: Vec<Delta> =
-                rows.flat_map(|(_, key, set)| set.parts().map(move |part| (key, part))).collect();
             let derived = &mut all.last_mut().expect("one was added").2;
             let before = derived.tuple_count();
             while !deltas.is_empty() {

@@ -1,7 +1,7 @@
 //! The scheduler. It starts each stratum once those that it reads are finished, several in parallel, and frees a
 //! relation when its last reader is done. If several strata fail, the first in the program's order is reported.
 //!
-//! A stratum that proves large can ask for rules that evaluate it on demand. The scheduler then starts no more
+//! A stratum that proves large can ask for rules that evaluate it on demand, or that do without it. The scheduler then starts no more
 //! strata, and hands those rules to its caller.
 
 use std::collections::BinaryHeap;
@@ -14,9 +14,10 @@ use itertools::Itertools;
 use super::prejoins::Factored;
 use super::{Deferral, Evaluated, Goal, Job};
 use crate::datalog::Monitor;
-use crate::datalog::plan::Finished;
+use crate::datalog::plan::{Finished, Planner};
 use crate::datalog::program::{Demand, Program, RelationId};
 use crate::datalog::rewrite::demand::{self, Progress};
+use crate::datalog::rewrite::unfold;
 use crate::datalog::store::Relation;
 use crate::datalog::store::parallel;
 use crate::datalog::value::context::Context;
@@ -26,6 +27,9 @@ use crate::diagnostic::Diagnostic;
 const LARGE: usize = parallel::threshold(1_000_000, 10);
 const LARGE_PER_TUPLE: usize = parallel::threshold(32, 0);
 
+/// A relation that can be unfolded counts as large so many times sooner.
+const UNFOLDS_SOONER: usize = 8;
+
 pub struct Store {
     /// `None` for one that has been freed, or that a stratum is working on. A copy shares the tables of its original.
     pub relations: IndexVec<RelationId, Option<Arc<Relation>>>,
@@ -34,6 +38,8 @@ pub struct Store {
 
 struct Schedule<'p> {
     wanted: &'p [RelationId],
+    /// For each relation, whether its rules cannot stand in for it.
+    must_be_stored: IndexVec<RelationId, bool>,
     program: &'p Program,
     context: &'p Context,
     monitor: &'p Monitor<'p>,
@@ -63,7 +69,7 @@ pub fn run(
     program: &Program,
     store: &mut Store,
     first: &[RelationId],
-    Goal { wanted, kept, .. }: Goal,
+    Goal { wanted, required, kept }: Goal,
     context: &Context,
     monitor: &Monitor,
 ) -> Evaluated<Option<Program>> {
@@ -108,8 +114,11 @@ pub fn run(
     let ready = Vec::from_iter(positions.iter().copied().filter(|&position| awaited[position] == 0));
     let state =
         Mutex::new(State { store, readers, awaited, ready: BinaryHeap::new(), failure: None, next: None });
+    let mut must_be_stored = unfold::must_be_stored(program);
+    required.iter().for_each(|&relation| must_be_stored[relation] = true);
     let schedule = Schedule {
         wanted,
+        must_be_stored,
         program,
         context,
         monitor,
@@ -178,13 +187,21 @@ impl<'p> Schedule<'p> {
         let is_magic = |&id: &RelationId| matches!(program.relations[id].demand, Demand::Magic { .. });
         let has_magic = stratum.relations.iter().any(is_magic);
         let may_defer = demand::can_be_guarded(program, stratum, self.wanted);
+        let may_unfold = may_defer
+            && !self.must_be_stored[stratum.relations[0]]
+            && relations[0].len() == 0
+            && unfold::has_plain_rules(program, stratum);
         // Whatever may have to start again needs all that it reads.
         let keeps_reads = may_defer || has_magic || is_inspected || monitor.profile.is_some();
         let read = if keeps_reads { finished.clone() } else { Finished::default() };
         let on_demand = OnceLock::new();
-        let is_granted = || on_demand.get_or_init(|| self.on_demand(position, &read)).is_some();
-        let budget =
-            LARGE + LARGE_PER_TUPLE * finished.values().map(|relation| relation.len()).sum::<usize>();
+        let other_rules = || {
+            let unfolded = may_unfold.then(|| self.unfolded(stratum.relations[0], &read));
+            unfolded.flatten().or_else(|| self.on_demand(position, &read))
+        };
+        let is_granted = || on_demand.get_or_init(other_rules).is_some();
+        let tuples_read: usize = finished.values().map(|relation| relation.len()).sum();
+        let budget = (LARGE + LARGE_PER_TUPLE * tuples_read) / if may_unfold { UNFOLDS_SOONER } else { 1 };
         let job = Job {
             program,
             context,
@@ -259,6 +276,12 @@ impl<'p> Schedule<'p> {
         };
         // The lock is let go before the relations are freed, so the other threads need not wait for that.
         self.followers[position].iter().copied().filter(&mut is_ready).collect()
+    }
+
+    /// Rules that do without the relation, if that looks worthwhile. `read` is what it has taken to read.
+    fn unfolded(&self, relation: RelationId, read: &Finished) -> Option<Program> {
+        let rules = Vec::from_iter(super::rules_that_can_fire(self.program, read, relation));
+        unfold::rewrite(self.program, relation, &rules, Planner::over(read, self.context.is_wide()))
     }
 
     /// Rules that evaluate the stratum on demand, if that looks worthwhile. `read` is what it has taken to read.

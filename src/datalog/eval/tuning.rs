@@ -116,7 +116,8 @@ impl<'p> Trial<'_, 'p> {
             let ways = Vec::from_iter(counting.sites.iter().map(|site| (site.usage, site.access.clone())));
             let known = tried.iter().find(|(earlier, _)| *earlier == ways).map(|&(_, score)| score);
             let score = known.unwrap_or_else(|| {
-                let limit = tried.iter().map(|(_, score)| score.weighted).fold(CLEAR_GAIN * rival.weighted, f64::min);
+                let limit =
+                    tried.iter().map(|(_, score)| score.weighted).fold(CLEAR_GAIN * rival.weighted, f64::min);
                 let mut runner = Runner::new(counting.clone());
                 let (done, score) = self.run(&mut runner, variant, 2 * rival.work + LEAST_FUEL, limit);
                 feedback.learn(&counting.sites, runner.tallies());

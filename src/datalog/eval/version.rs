@@ -3,14 +3,16 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::Job;
 use super::machine::Delta;
 use super::profile::VersionId;
 use super::sampler::Weighted;
 use super::tuning::{Trial, Tuning};
 use crate::datalog::plan::{Plan, Planner};
-use crate::datalog::program::{Literal, Program, RelationId, Rule, RuleId};
-use crate::datalog::store::{IndexId, LayoutId, Relation, parallel};
+use crate::datalog::program::{Literal, Program, RelationId, Rule, RuleId, Term};
+use crate::datalog::store::{IndexId, LayoutId, Relation, key_position, parallel};
 use crate::datalog::value::Value;
 
 pub struct Version<'p> {
@@ -25,6 +27,10 @@ pub struct Version<'p> {
     /// The places in the stratum of the atom's relation and of the head's.
     pub source: usize,
     pub head: usize,
+    /// The constants in the atom, each after its column.
+    constants: SmallVec<[(usize, Value); 2]>,
+    /// The members that its other atoms read, until each of them has a tuple.
+    awaited: SmallVec<[usize; 2]>,
     /// Made when first needed, and dropped when the sizes that it was made for are out of date.
     pub plan: Option<Arc<Plan<'p>>>,
     pub tuning: Tuning,
@@ -44,22 +50,36 @@ pub fn is_recursive(rule: &Rule, stratum: &[RelationId]) -> bool {
     growing_atoms(rule, stratum).next().is_some()
 }
 
+fn constants_in(literal: &Literal) -> impl Iterator<Item = (usize, Value)> {
+    literal.terms().enumerate().filter_map(|(column, term)| match term {
+        Term::Constant(value) => Some((column, value)),
+        _ => None,
+    })
+}
+
 impl<'p> Version<'p> {
     pub fn all(program: &'p Program, rules: &[RuleId], stratum: &[RelationId]) -> impl Iterator<Item = Self> {
         rules.iter().flat_map(move |&id| {
             let rule = &program.rules[id];
             let head = stratum.binary_search(&rule.head.relation).expect("the rule is of this stratum");
-            Vec::from_iter(growing_atoms(rule, stratum).map(|(delta, source)| Version {
-                id,
-                unfactored: (rule, delta),
-                name: (id, Some(delta)),
-                rule,
-                delta,
-                source,
-                head,
-                plan: None,
-                tuning: Tuning::default(),
-                uses: Vec::new(),
+            Vec::from_iter(growing_atoms(rule, stratum).map(|(delta, source)| {
+                Version {
+                    id,
+                    unfactored: (rule, delta),
+                    name: (id, Some(delta)),
+                    rule,
+                    delta,
+                    source,
+                    head,
+                    constants: constants_in(&rule.body[delta]).collect(),
+                    awaited: growing_atoms(rule, stratum)
+                        .filter(|other| other.0 != delta)
+                        .map(|other| other.1)
+                        .collect(),
+                    plan: None,
+                    tuning: Tuning::default(),
+                    uses: Vec::new(),
+                }
             }))
         })
     }
@@ -68,6 +88,20 @@ impl<'p> Version<'p> {
     pub fn joins(&self, member: usize, stratum: &[RelationId]) -> bool {
         let members = || growing_atoms(self.rule, stratum).map(|(_, read)| read);
         members().count() > 1 && members().any(|read| read == member)
+    }
+
+    /// A quick test, which saves planning and starting the many versions that have nothing to do.
+    #[inline]
+    pub fn may_fire(&mut self, deltas: &[Delta], relations: &[Relation]) -> bool {
+        if self.awaited.iter().any(|&member| relations[member].len() == 0) {
+            return false;
+        }
+        self.awaited.clear();
+        let set_column = relations[self.source].primary().set_column;
+        let fits = |key: &[Value], &(column, value): &(usize, Value)| {
+            column == set_column || key[key_position(column, set_column)] == value
+        };
+        deltas.iter().any(|(key, _)| self.constants.iter().all(|constant| fits(key, constant)))
     }
 
     /// Makes a plan if it has none, and says whether it had to.

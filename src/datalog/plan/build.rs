@@ -24,6 +24,8 @@ pub enum Ending<'a> {
     Emit(&'a Atom, usize),
     Fold(&'a Aggregate),
     Collect(&'a [VariableId]),
+    /// The values of this variable are taken from the set of the [`Step::Exclude`] around it.
+    Exclude(VariableId),
     Stop,
 }
 
@@ -139,6 +141,7 @@ impl<'p> Builder<'p, '_> {
             Ending::Fold(Aggregate { target, distinct_by, .. }) => {
                 open.is_some() && distinct_by.is_none() && (*target == Term::Any || target.variable() == open)
             }
+            Ending::Exclude(variable) => open == Some(variable),
             Ending::Collect(_) | Ending::Stop => false,
         };
         steps.extend(open.filter(|_| !stays_open).map(|open| Step::Expand(self.bind(open))));
@@ -156,6 +159,7 @@ impl<'p> Builder<'p, '_> {
             Ending::Collect(variables) => {
                 End::Collect(variables.iter().map(|id| Register::new(id.index())).collect())
             }
+            Ending::Exclude(variable) => End::Exclude((!stays_open).then(|| Register::new(variable.index()))),
             Ending::Stop => End::Stop,
         }));
         (steps, is_shared)
@@ -171,7 +175,9 @@ impl<'p> Builder<'p, '_> {
     ) -> Option<Step<'p>> {
         let next = remaining[0];
         let is_join = matches!(goal.literals[next.literal], Literal::Atom(_) | Literal::Aggregate(_));
-        if !is_join || next.sets[0] != [false; 2] || next.runs < WORTH_DEDUPLICATING {
+        // One last lookup costs no more than the cache that would save it.
+        let is_slight = remaining.len() == 1 && next.site.fan_out < 4.0;
+        if !is_join || is_slight || next.sets[0] != [false; 2] || next.runs < WORTH_DEDUPLICATING {
             return None;
         }
         let mut needed = goal.results.clone();
@@ -263,6 +269,14 @@ impl<'p> Builder<'p, '_> {
             (Literal::Apply(apply), _) => {
                 let others = self.around.iter().copied().chain(beside).collect();
                 self.apply(apply, others, steps);
+            }
+            (Literal::Aggregate(aggregate), &Action::Exclude(variable)) => {
+                let inner =
+                    Goal::to_exclude(aggregate, variable, goal.bound.len()).expect("the search has had it");
+                let best = search::search(self.planner, &inner).swap_remove(0);
+                let outer = std::mem::replace(&mut self.bound, inner.bound.clone());
+                steps.push(Step::Exclude(self.steps(&inner, &best, Ending::Exclude(variable), false).0));
+                self.bound = outer;
             }
             (Literal::Aggregate(aggregate), _) => {
                 let depth = self.around.len();

@@ -165,6 +165,24 @@ impl<'p: 'g, 'g> Planner<'p, 'g> {
         build::plan(self, &goal, &best, build::Ending::Collect(wanted), false)
     }
 
+    /// The estimated work to find a rule's tuples, or only whether it has any, given values for these variables.
+    pub fn cost_of_lookup(
+        self,
+        rule: &'p Rule,
+        known: impl Iterator<Item = VariableId>,
+        is_test: bool,
+    ) -> f64 {
+        /// So many that building an index does not count.
+        const RUNS: f64 = 1e9;
+        let mut bound = FixedBitSet::with_capacity(rule.variables.len());
+        bound.extend(known.map(VariableId::index));
+        let wanted = rule.head.terms.iter().filter_map(|term| term.variable()).filter(|_| !is_test);
+        let results = wanted.map(VariableId::index).collect();
+        let literals = rule.body.iter().collect();
+        let goal = Goal { literals, bound, results, delta: None, runs: RUNS, extreme: None };
+        search::search(self, &goal)[0].cost_per_run(RUNS)
+    }
+
     /// A plan that says whether the rest of a rule has a solution where one of its functors has no value.
     pub fn guard(self, site: &FaultSite<'p>) -> Plan<'p> {
         let mut reached = site.bound.clone();

@@ -13,8 +13,8 @@ use crate::datalog::value::Kind;
 /// A relation of one column is one set, but what is new in it comes in pieces, and a scan is paid for each.
 const PIECES: f64 = 64.0;
 
-/// The share of a column's values that is taken to pass one bound, and two.
-const SHARE_IN_RANGE: [f64; 2] = [0.4, 0.02];
+/// The share of a column's values that is taken to pass one bound.
+const SHARE_PAST_BOUND: f64 = 0.4;
 
 /// How many values a `min` or a `max` is taken to try, best first, before it finds a solution.
 const TRIED_FOR_BEST: f64 = 4.0;
@@ -27,7 +27,9 @@ impl Bounds {
     fn thinned(&self, count: f64) -> f64 {
         let inside = match self.comparisons.len() {
             0 => count,
-            bounds => (count * SHARE_IN_RANGE[bounds.min(2) - 1]).max(count.min(1.0)),
+            1 => (count * SHARE_PAST_BOUND).max(count.min(1.0)),
+            // Two bounds mostly make a window, which does not widen as the data grow.
+            _ => count.min(count.cbrt()),
         };
         if self.stops_soon { inside.min(TRIED_FOR_BEST) } else { inside }
     }

@@ -3,12 +3,13 @@
 use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
 
 use super::Planner;
 use super::estimate::{CHUNK_COST, Statistics};
 use super::feedback::{Access, Feedback, Site, Usage, Yield};
 use super::state::{Action, Move, Shifts, State};
-use crate::datalog::program::{Aggregator, Compare, Comparison, Literal, Term, VariableId};
+use crate::datalog::program::{Aggregate, Aggregator, Compare, Comparison, Literal, Term, VariableId};
 use crate::datalog::value::Kind;
 use crate::datalog::value::functor::Functor;
 
@@ -18,6 +19,9 @@ const SMALL: usize = crate::datalog::store::parallel::threshold(2000, 20);
 /// A search takes about this much work, times its width and the square of the literals. It can save no more than
 /// the greedy plan costs.
 const SEARCH_COST: f64 = crate::datalog::store::parallel::threshold(120, 1) as f64;
+
+/// How often the values that a negated body excludes are taken to be listed.
+const EXCLUSION_RUNS: f64 = 100_000.0;
 
 pub struct Goal<'p> {
     pub literals: Vec<&'p Literal>,
@@ -30,6 +34,34 @@ pub struct Goal<'p> {
     pub runs: f64,
     /// The target of a `min` or a `max` of whole numbers, if that is all that the solutions are wanted for.
     pub extreme: Option<(VariableId, Aggregator, Kind)>,
+}
+
+impl<'p> Goal<'p> {
+    /// If the aggregate says that its body has no solution: the values of one given variable for which it has one.
+    /// `None` if the body cannot list those. The rule has so many variables.
+    pub fn to_exclude(aggregate: &'p Aggregate, variable: VariableId, variables: usize) -> Option<Goal<'p>> {
+        let Aggregate { aggregator: Aggregator::Any, result: Term::Constant(0), body, given, .. } = aggregate
+        else {
+            return None;
+        };
+        let gives_it = |literal: &Literal| matches!(literal, Literal::Atom(atom) if atom.terms.contains(&Term::Variable(variable)));
+        let only_reads =
+            body.iter().all(|literal| matches!(literal, Literal::Atom(_) | Literal::Negation(_)));
+        (only_reads && body.iter().any(gives_it)).then(|| {
+            let mut bound = FixedBitSet::with_capacity(variables);
+            bound.extend(given.iter().filter_map(|term| term.variable()).map(VariableId::index));
+            bound.remove(variable.index());
+            let results = [variable.index()].into_iter().collect();
+            Goal {
+                literals: body.iter().collect(),
+                bound,
+                results,
+                delta: None,
+                runs: EXCLUSION_RUNS,
+                extreme: None,
+            }
+        })
+    }
 }
 
 /// The best complete states, cheapest first.
@@ -62,6 +94,8 @@ pub(super) struct Search<'g, 'p> {
     pub occurrences: Vec<Vec<(usize, f64)>>,
     /// The functors whose values no other goal needs. They run last, for actual solutions only.
     postponed: FixedBitSet,
+    /// For a negated body and one of its variables, the work to list the values that it excludes.
+    exclusions: FxHashMap<(usize, VariableId), f64>,
 }
 
 impl<'g, 'p> Search<'g, 'p> {
@@ -105,7 +139,18 @@ impl<'g, 'p> Search<'g, 'p> {
                 postponed.set(position, unneeded && !goal.bound.contains(result.index()));
             }
         }
+        let mut exclusions = FxHashMap::default();
+        for (position, literal) in goal.literals.iter().enumerate() {
+            let Literal::Aggregate(aggregate) = literal else { continue };
+            for variable in literal.variables() {
+                if let Some(inner) = Goal::to_exclude(aggregate, variable, goal.bound.len()) {
+                    exclusions
+                        .insert((position, variable), search(planner, &inner)[0].cost_per_run(inner.runs));
+                }
+            }
+        }
         Search {
+            exclusions,
             goal,
             feedback: planner.feedback,
             is_wide: planner.is_wide,
@@ -179,6 +224,10 @@ impl<'g, 'p> Search<'g, 'p> {
                     }
                     successors.truncate(first);
                     return successors.push(self.narrow(state, position, compare, side));
+                }
+                Literal::Aggregate(_) if touches_open => {
+                    successors.extend(self.exclude(state, position));
+                    successors.push(self.evaluate(state, position, true));
                 }
                 _ => {
                     let next = self.evaluate(state, position, touches_open);
@@ -276,6 +325,14 @@ impl<'g, 'p> Search<'g, 'p> {
             (open.size, open.chunks) = ((open.size * share).max(1.0), (open.chunks * share).max(1.0));
         }
         self.finish(next, self.entry(state, position), Action::Narrow(side))
+    }
+
+    fn exclude(&self, state: &State, position: usize) -> Option<State> {
+        let open = state.open?;
+        let cost = self.exclusions.get(&(position, open.variable))?;
+        let mut next = state.clone();
+        next.cost += next.solutions * (cost + 2.0 * CHUNK_COST * open.chunks);
+        Some(self.finish(next, self.entry(state, position), Action::Exclude(open.variable)))
     }
 
     fn evaluate(&self, state: &State, position: usize, expand: bool) -> State {

@@ -66,6 +66,8 @@ pub enum Action {
     Nothing,
     /// Compare the open set as a whole. It is this side of the comparison.
     Narrow(usize),
+    /// Take from the open set, which is this variable's, all values for which a negated body has a solution.
+    Exclude(VariableId),
     Evaluate,
 }
 

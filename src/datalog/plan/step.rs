@@ -91,6 +91,8 @@ pub enum Step<'p> {
     },
     /// Takes the sets of the matching rows away from the open set.
     Subtract(Lookup<'p>),
+    /// Takes from the open set whatever these steps give.
+    Exclude(Vec<Step<'p>>),
     /// Keeps the members of the open set that compare so with `limit`.
     Narrow {
         comparison: Comparison,
@@ -170,6 +172,8 @@ pub enum End {
     },
     /// A probe keeps these values, and stops once it has enough.
     Collect(Vec<Register>),
+    /// Takes this value, or else the open set, from the set of the [`Step::Exclude`] around it.
+    Exclude(Option<Register>),
     Stop,
 }
 

@@ -83,9 +83,13 @@ pub(super) enum Demand {
     Whole,
     /// It may lack the tuples that no rule asks for.
     Guarded,
-    /// It holds the values that are asked for. Past `most` of them, these relations get their own rules back.
-    Magic { most: usize, unguarded: Vec<(RelationId, Vec<RuleId>)> },
+    /// It holds the values that are asked for. Past `most` of them, the guards are withdrawn: from the stratum that
+    /// has proved large, and from the later ones through which the demand comes to it.
+    Magic { most: usize, target: Unguarded, later: Unguarded },
 }
+
+/// Relations, each with the rules that it had before it was guarded.
+pub(super) type Unguarded = Vec<(RelationId, Vec<RuleId>)>;
 
 /// What is done to a relation besides adding tuples to it. Any of it makes its stratum go in rounds.
 #[derive(Clone, Debug, Default, PartialEq, Hash)]

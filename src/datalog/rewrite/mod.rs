@@ -8,6 +8,7 @@ pub mod demand;
 mod duplicates;
 pub mod prejoin;
 mod share;
+pub mod unfold;
 
 use std::sync::Arc;
 

@@ -175,6 +175,23 @@ fn subtract_sorted(set: &[Chunk], removed: &[Chunk], out: &mut Vec<Chunk>) {
     }
 }
 
+/// Takes the members of `removed` from a set in place, and leaves empty chunks there. Gives the steps that it took.
+pub fn clear_bits(set: &mut [Chunk], removed: &[Chunk]) -> usize {
+    let (mut at, mut other, mut steps) = (0, 0, 0);
+    while let Some(chunk) = removed.get(other) {
+        at = seek(set, at, chunk.index);
+        let Some(own) = set.get_mut(at) else { break };
+        if own.index == chunk.index {
+            own.bits &= !chunk.bits;
+            other += 1;
+        } else {
+            other = seek(removed, other, own.index);
+        }
+        steps += 1;
+    }
+    steps
+}
+
 /// Appends the members from `low` to `high`, both included.
 pub fn clip(set: &[Chunk], low: Value, high: Value, out: &mut Vec<Chunk>) {
     let inside = set[seek(set, 0, low / 32)..].iter().take_while(|chunk| chunk.index <= high / 32);

@@ -45,8 +45,9 @@ impl Batch {
         (&self.keys[entry * self.width..][..self.width], &self.members[self.entries[entry].1 as usize..end])
     }
 
+    /// Says whether the key is that of the last entry.
     #[inline(always)]
-    fn push(&mut self, code: u32, key: impl Key, members: &[Chunk], words: &mut Vec<u32>) {
+    fn push(&mut self, code: u32, key: impl Key, members: &[Chunk], words: &mut Vec<u32>) -> bool {
         let continues = self.entries.last().is_some_and(|last| last.0 == code)
             && (self.width <= 1
                 || key
@@ -54,7 +55,10 @@ impl Batch {
                     .zip(&self.keys[self.keys.len() - self.width..])
                     .all(|(value, &own)| value == own));
         match (self.members.last_mut(), members) {
-            (Some(last), [only]) if continues && last.index == only.index => return last.bits |= only.bits,
+            (Some(last), [only]) if continues && last.index == only.index => {
+                last.bits |= only.bits;
+                return true;
+            }
             (Some(last), _) if continues => self.is_loose |= last.index >= members[0].index,
             _ => {
                 self.close(words);
@@ -66,6 +70,7 @@ impl Batch {
             &[only] => self.members.push(only),
             _ => self.members.extend_from_slice(members),
         }
+        continues
     }
 
     #[inline(always)]
@@ -151,17 +156,19 @@ impl Outbox {
         }
     }
 
-    /// Takes a key with at least one member. With a `filling`, full batches go there.
+    /// Takes a key with at least one member. With a `filling`, full batches go there. Says whether the members have
+    /// joined those before them, so that they will take no insertion of their own.
     #[inline(always)]
-    pub fn add(&mut self, key: impl Key, members: &[Chunk], filling: Option<&Filling>) {
+    pub fn add(&mut self, key: impl Key, members: &[Chunk], filling: Option<&Filling>) -> bool {
         let (shard, code) = self.spread.locate(key.clone());
         let batch = &mut self.batches[shard];
-        batch.push(code, key, members, &mut self.words);
+        let has_joined = batch.push(code, key, members, &mut self.words);
         self.used |= 1 << shard;
         self.load += Self::ENTRY_LOAD + members.len();
         if batch.members.len() > if filling.is_some() { HANDFUL } else { HOARD >> self.spread.bits } {
             self.relieve(shard, filling);
         }
+        has_joined
     }
 
     #[inline(never)]
@@ -200,7 +207,7 @@ impl Outbox {
                 for row in 0..spill.sets.len() {
                     let key = spill.key(row).iter().copied();
                     spill.sets.get(row).parts().for_each(|part| {
-                        batch.push(self.spread.locate(key.clone()).1, key.clone(), part, &mut self.words)
+                        batch.push(self.spread.locate(key.clone()).1, key.clone(), part, &mut self.words);
                     });
                 }
             }

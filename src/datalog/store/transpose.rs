@@ -169,13 +169,14 @@ fn tuples_in(rows: &[Row]) -> usize {
 #[inline(always)]
 fn add_row((key, members): Row, [from, to]: [usize; 2], outbox: &mut Outbox, filling: &Filling) {
     if from == to {
-        return outbox.add(key.iter().copied(), members, Some(filling));
+        outbox.add(key.iter().copied(), members, Some(filling));
+        return;
     }
     each_tuple(
         key,
         members,
         [from, to],
         #[inline(always)]
-        |key, member| outbox.add(key.iter().copied(), &[member], Some(filling)),
+        |key, member| _ = outbox.add(key.iter().copied(), &[member], Some(filling)),
     );
 }

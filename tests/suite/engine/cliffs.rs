@@ -85,6 +85,19 @@ fn why_not_is_answered_from_whole_relations() {
     assert!(!proof.contains("path(7, _)"), "{proof}");
 }
 
+/// Each of the blocks kills every other's definition, which would be 10^10 rows.
+#[test]
+fn a_large_relation_that_is_only_negated_is_not_computed() {
+    let rules = ".decl assigns, defines, kills, reaches(a: number, b: number)
+        assigns(b, b % 2) :- step(b, _). defines(b * 64, v) :- assigns(b, v).
+        kills(b, d) :- assigns(b, v), defines(d, v).
+        reaches(b, b * 64) :- assigns(b, _).
+        reaches(c, d) :- reaches(b, d), step(b, c), !kills(c, d).
+        answer(n) :- n = count : reaches(_, _).";
+    // A definition reaches the end of its own block and of the next, and the last block kills nothing.
+    assert_eq!(answer(&(CHAIN.to_owned() + rules)), [2 * 100000 + 1]);
+}
+
 #[test]
 fn inequalities_read_only_their_range() {
     let facts = ".decl span(low: number, high: number) span(x * 40, x * 40 + 25) :- x = range(-20000, 20000).

@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod distinct;
+mod exclude;
 mod fold;
 mod range;
 
@@ -46,6 +47,8 @@ impl Fuel {
 pub struct Scratch {
     buffers: Vec<Vec<Chunk>>,
     folds: Vec<Fold>,
+    /// The set that values are being excluded from. A chunk that has lost all its bits stays until the end.
+    remaining: Vec<Chunk>,
     pub workspace: Workspace,
     /// Of a probe: its solutions, and the number past which it stops.
     pub found: FxHashSet<Values>,
@@ -109,7 +112,7 @@ pub struct Machine<'a> {
 
 /// The fuel for a functor or a record, and for a key that goes into the head. A turn of a loop takes one.
 const FUNCTOR_COST: isize = 6;
-const EMIT_COST: isize = 6;
+const EMIT_COST: isize = 10;
 
 /// The fuel for finding a member in a set.
 #[inline(always)]
@@ -191,10 +194,17 @@ impl<'a> Machine<'a> {
                     }
                 }
                 Step::Subtract(lookup) => return self.subtract(lookup, rest, open, parked),
+                Step::Exclude(inner) => return self.exclude(inner, rest, open, parked),
                 &Step::Narrow { comparison, kind, limit } => {
                     let limit = self.registers[limit];
                     let fill = |kept: &mut _| range::narrow(open, comparison, kind, limit, kept);
                     return self.with_set(rest, parked, open.len(), fill);
+                }
+                &Step::Expand(register)
+                    if let [Step::Scan { lookup, set: SetUse::Open, .. }, after @ ..] = rest
+                        && matches!(&lookup.rows, Rows::Keyed(key) if key[..] == [register]) =>
+                {
+                    return self.follow_each(open, register, lookup, after, parked);
                 }
                 Step::Expand(register) => {
                     return self.each(chunks::values(open), *register, rest, &[], parked);
@@ -324,11 +334,8 @@ impl<'a> Machine<'a> {
         let registers = &*self.registers;
         match end {
             End::Emit { key, member } => {
-                let key = key.iter().map(|&register| registers[register]);
                 let single = member.map(|member| Chunk::of(registers[member]));
-                let members = single.as_ref().map_or(open, std::slice::from_ref);
-                self.fuel -= EMIT_COST + members.len() as isize / 2;
-                self.outbox.add(key, members, self.filling);
+                self.emit(key, single.as_ref().map_or(open, std::slice::from_ref));
             }
             End::Fold { target, distinct_by } => {
                 let solution = distinct_by.as_ref().map(|registers| self.values(registers));
@@ -342,10 +349,21 @@ impl<'a> Machine<'a> {
                     }
                 }
             }
+            End::Exclude(member) => self.take_away(*member, open),
             End::Collect(wanted) => return self.collect(wanted),
             End::Stop => return Break(()),
         }
         Continue(())
+    }
+
+    #[inline(always)]
+    fn emit(&mut self, key: &[Register], members: &[Chunk]) {
+        let has_joined = match *key {
+            // With a length that the compiler knows, the key needs no loops.
+            [only] => self.outbox.add([self.registers[only]].into_iter(), members, self.filling),
+            _ => self.outbox.add(key.iter().map(|&register| self.registers[register]), members, self.filling),
+        };
+        self.fuel -= if has_joined { 2 } else { EMIT_COST } + members.len() as isize / 2;
     }
 
     #[cold]
@@ -478,6 +496,31 @@ impl<'a> Machine<'a> {
         parked: Parked,
     ) -> Flow {
         self.for_rows(lookup, |machine, set| machine.open_range(set, range, rest, parked))
+    }
+
+    /// Goes from each member of a set to the set that it is the key of. This pair of steps is the inner loop of many
+    /// joins, so it has a loop of its own, which finds the table once.
+    #[inline(never)]
+    fn follow_each(
+        &mut self,
+        members: &[Chunk],
+        register: Register,
+        lookup: &'a Lookup<'a>,
+        rest: &'a [Step<'a>],
+        parked: Parked,
+    ) -> Flow {
+        let (table, _) = self.source(lookup);
+        for value in chunks::values(members) {
+            self.fuel -= lookup.cost;
+            self.spend()?;
+            let Some(set) = table.find([value].into_iter()).filter(|set| !set.is_empty()) else { continue };
+            self.registers[register] = value;
+            match (set, rest) {
+                (View::Flat(open), [Step::End(End::Emit { key, member: None })]) => self.emit(key, open),
+                _ => set.parts().try_for_each(|part| self.run(rest, part, parked))?,
+            }
+        }
+        Continue(())
     }
 
     fn exists(&mut self, lookup: &'a Lookup<'a>, member: Option<Register>) -> bool {

@@ -75,8 +75,8 @@ pub fn rewrite(progress: Progress, position: usize) -> Option<Program> {
 /// The program without the guards for which this magic relation was made.
 pub fn withdraw(program: &Program, magic: RelationId) -> Program {
     let mut restored = program.copy_to_rewrite();
-    if let Demand::Magic { unguarded, .. } = &program.relations[magic].demand {
-        for (relation, rules) in unguarded {
+    if let Demand::Magic { target, later, .. } = &program.relations[magic].demand {
+        for (relation, rules) in target.iter().chain(later) {
             restored.relations[*relation].rules.clone_from(rules);
         }
     }
@@ -231,8 +231,14 @@ impl<'a> Search<'a> {
         let original = self.progress.program;
         let mut program = original.copy_to_rewrite();
         let guarded = self.guarded_strata();
-        let members = &original.strata[self.target].relations;
-        let unguarded = members.iter().map(|&id| (id, original.relations[id].rules.clone())).collect_vec();
+        let rules_as_they_are = |strata: &[usize]| {
+            let relations = strata.iter().flat_map(|&position| &original.strata[position].relations);
+            relations.map(|&id| (id, original.relations[id].rules.clone())).collect_vec()
+        };
+        let (target, later) = (rules_as_they_are(&guarded[..1]), rules_as_they_are(&guarded[1..]));
+        for each in guarded.iter().flat_map(|&position| self.uses_of(position)) {
+            keep_guards_of(&mut program, original.rules[each.rule].head.relation);
+        }
         let mut magic = IndexMap::<Place, RelationId>::new();
         for &position in &guarded {
             for &relation in &original.strata[position].relations {
@@ -243,13 +249,8 @@ impl<'a> Search<'a> {
                 let declared = &original.relations[relation];
                 let name = format!("{} (demand for {})", declared.name, declared.columns[column].name);
                 let mut declaration = declared.sibling(name, vec![declared.columns[column].clone()]);
-                // A later stratum keeps its guards, since the demand on others may rest on them.
-                declaration.demand = if position == self.target {
-                    let most = (2.0 * self.sizes.domain(place) / RARITY) as usize;
-                    Demand::Magic { most, unguarded: unguarded.clone() }
-                } else {
-                    Demand::Magic { most: usize::MAX, unguarded: Vec::new() }
-                };
+                let most = (2.0 * self.sizes.domain(place) / RARITY) as usize;
+                declaration.demand = Demand::Magic { most, target: target.clone(), later: later.clone() };
                 magic.insert(place, program.relations.push(declaration));
             }
         }
@@ -277,6 +278,24 @@ impl<'a> Search<'a> {
                 program.add_rule(Rule { head, body, removes: false, ..Rule::clone(rule) });
             }
         }
-        program.restratified()
+        let mut program = program.restratified();
+        // Any other magic relation may grow when the target is finished, and it is then too late to withdraw.
+        let comes_first = program.needed_for(&original.strata[self.target].relations);
+        for &id in magic.values().filter(|&&id| !comes_first[id]) {
+            program.relations[id].demand =
+                Demand::Magic { most: usize::MAX, target: Vec::new(), later: Vec::new() };
+        }
+        program
+    }
+}
+
+/// The demand on another stratum is about to rest on this relation's guards, if it has any, so they must stay.
+fn keep_guards_of(program: &mut Program, reader: RelationId) {
+    for relation in &mut program.relations {
+        if let Demand::Magic { later, .. } = &mut relation.demand
+            && later.iter().any(|&(guarded, _)| guarded == reader)
+        {
+            later.clear();
+        }
     }
 }
