@@ -109,7 +109,7 @@ pub static SUPPORT: &[RuleFile] = rule_files! {
     "core" / "findings",
     "core" / "request",
     "cfg" / "dominator-tree",
-    "cfg" / "dominator-search",
+    "cfg" / "dominator-numbers",
     "dataflow" / "dataflow",
     "dataflow" / "ssa",
     "dataflow" / "expressions",
