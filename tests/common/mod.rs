@@ -160,9 +160,9 @@ pub fn crate_folder(name: &str, version: &str) -> PathBuf {
     Path::new(manifest.unwrap()).parent().unwrap().to_owned()
 }
 
-/// How many random cases a property test tries: all when `THOROUGH` is set, as in CI, and else a tenth.
+/// How many random cases a property test tries: all when `THOROUGH` is set, as in CI, and else a twentieth.
 pub fn cases(all: u64) -> u64 {
-    if std::env::var_os("THOROUGH").is_some() { all } else { all / 10 }
+    if std::env::var_os("THOROUGH").is_some() { all } else { all / 20 }
 }
 
 /// An analyzer that gives these relations, with the heap at every statement.

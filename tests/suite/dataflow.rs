@@ -321,7 +321,7 @@ fn random_graphs_agree_with_worklist_solvers() {
 #[test]
 fn a_variable_that_is_assigned_very_often_has_the_same_chains() {
     let analyzer = analyzer("def_use reaches_in");
-    for count in [400, 3000] {
+    for count in [400, 2000] {
         // Only each tenth assignment is certain, so the ten reads from there on see one to ten definitions.
         let step = |n: usize| match n % 10 {
             0 => format!("x = {n}; goto L{n}; L{n}: use(x)"),

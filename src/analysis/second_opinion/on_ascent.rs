@@ -138,7 +138,6 @@ ascent::ascent! {
     relation defines_several(Symbol);
     relation generates(Symbol, Symbol, Symbol);
     relation sole_definition(Symbol, Symbol);
-    relation often_assigned(Symbol);
     relation reaching_block_in(Symbol, Symbol);
     relation reaching_block_out(Symbol, Symbol);
     relation reaching_then(Symbol, Symbol);
@@ -254,11 +253,6 @@ ascent::ascent! {
 
     sole_definition(v, d) <-- merged_variable(v), def(d, v), !defines_several(d);
 
-    often_assigned(v) <--
-        merged_variable(v),
-        agg n = (functors::count)() in assigns(_, v),
-        if n > 500;
-
     reaching_block_in(b, x) <-- reaching_enters(b, x);
 
     reaching_block_out(b, x) <-- reaching_leaves(b, x);
@@ -269,10 +263,10 @@ ascent::ascent! {
         reaching_gen(s, x),
         statement(s, b, _, _),
         !reaching_killed_later(s, x);
-    reaching_block_gen(b, d) <-- generates(b, d, v), !defines_several(d), !often_assigned(v);
+    reaching_block_gen(b, d) <-- generates(b, d, v), !defines_several(d);
 
     reaching_block_kill(b, x) <-- reaching_kill(s, x), statement(s, b, _, _);
-    reaching_block_kill(b, d) <-- assigns(b, v), sole_definition(v, d), !often_assigned(v);
+    reaching_block_kill(b, d) <-- assigns(b, v), sole_definition(v, d);
 
     reaching_enters(b, x) <-- reaching_given(b, x);
     reaching_enters(b, x) <-- reaching_leaves(a, x), edge(a, b);
@@ -290,7 +284,6 @@ ascent::ascent! {
     reaches_out(b, d) <-- result_reaches_out(b, _, d);
 
     result_reaches_out(b, v, d) <-- generates(b, d, v), defines_several(d);
-    result_reaches_out(b, v, d) <-- often_assigned(v), generates(b, d, v);
     result_reaches_out(c, v, d) <-- result_reaches_out(b, v, d), edge(b, c), !assigns(c, v);
 
     temporary_out(b, v) <-- assigns(b, v), live_out(b, v), !merged_variable(v);
@@ -300,11 +293,7 @@ ascent::ascent! {
     reads_from(u, p, v) <-- phi_operand(u, p, v);
 
     def_use(d, u, v) <-- local_def_use(d, u, v);
-    def_use(d, u, v) <--
-        reads_from(u, b, v),
-        sole_definition(v, d),
-        reaches_out(b, d),
-        !often_assigned(v);
+    def_use(d, u, v) <-- reads_from(u, b, v), sole_definition(v, d), reaches_out(b, d);
     def_use(d, u, v) <-- reads_from(u, b, v), result_reaches_out(b, v, d);
     def_use(d, u, v) <-- reads_from(u, b, v), def(d, v), temporary_out(b, v);
 

@@ -296,7 +296,6 @@ fn stage_2(finished: &mut Finished) {
         @output struct MergedVariable(Symbol);
         struct Generates(Symbol, Symbol, Symbol);
         struct SoleDefinition(Symbol, Symbol);
-        struct OftenAssigned(Symbol);
         struct ReachingBlockIn(Symbol, Symbol);
         struct ReachingBlockOut(Symbol, Symbol);
         struct ReachingBlockGen(Symbol, Symbol);
@@ -332,7 +331,6 @@ fn stage_2(finished: &mut Finished) {
         @input struct Aggregate2<'a>(&'a support::tables::Groups<(Symbol, Symbol), i32>);
         @input struct Aggregate3<'a>(&'a support::tables::Groups<(Symbol,), i32>);
         @input struct Aggregate4<'a>(&'a support::tables::Groups<(Symbol,), i32>);
-        @input struct Aggregate5<'a>(&'a support::tables::Groups<(Symbol,), i32>);
 
         LocalDefUse(d, u, v) <-
             Reads(u, v),
@@ -360,21 +358,15 @@ fn stage_2(finished: &mut Finished) {
 
         SoleDefinition(v, d) <- MergedVariable(v), Def(d, v), !DefinesSeveral(d);
 
-        OftenAssigned(v) <-
-            MergedVariable(v),
-            Aggregate3(groups),
-            for each in groups.get((v,)), let n = each,
-            (n > 500);
-
         ReachingBlockIn(b, x) <- ReachingEnters(b, x);
 
         ReachingBlockOut(b, x) <- ReachingLeaves(b, x);
 
         ReachingBlockGen(b, x) <- ReachingGen(s, x), Statement(s, b, _, _), !ReachingKilledLater(s, x);
-        ReachingBlockGen(b, d) <- Generates(b, d, v), !DefinesSeveral(d), !OftenAssigned(v);
+        ReachingBlockGen(b, d) <- Generates(b, d, v), !DefinesSeveral(d);
 
         ReachingBlockKill(b, x) <- ReachingKill(s, x), Statement(s, b, _, _);
-        ReachingBlockKill(b, d) <- Assigns(b, v), SoleDefinition(v, d), !OftenAssigned(v);
+        ReachingBlockKill(b, d) <- Assigns(b, v), SoleDefinition(v, d);
 
         ReachingEnters(b, x) <- ReachingGiven(b, x);
         ReachingEnters(b, x) <- ReachingLeaves(a, x), Edge(a, b);
@@ -389,7 +381,6 @@ fn stage_2(finished: &mut Finished) {
         ReachesOut(b, d) <- ResultReachesOut(b, _, d);
 
         ResultReachesOut(b, v, d) <- Generates(b, d, v), DefinesSeveral(d);
-        ResultReachesOut(b, v, d) <- OftenAssigned(v), Generates(b, d, v);
         ResultReachesOut(c, v, d) <- ResultReachesOut(b, v, d), Edge(b, c), !Assigns(c, v);
 
         TemporaryOut(b, v) <- Assigns(b, v), LiveOut(b, v), !MergedVariable(v);
@@ -399,11 +390,7 @@ fn stage_2(finished: &mut Finished) {
         ReadsFrom(u, p, v) <- PhiOperand(u, p, v);
 
         DefUse(d, u, v) <- LocalDefUse(d, u, v);
-        DefUse(d, u, v) <-
-            ReadsFrom(u, b, v),
-            SoleDefinition(v, d),
-            ReachesOut(b, d),
-            !OftenAssigned(v);
+        DefUse(d, u, v) <- ReadsFrom(u, b, v), SoleDefinition(v, d), ReachesOut(b, d);
         DefUse(d, u, v) <- ReadsFrom(u, b, v), ResultReachesOut(b, v, d);
         DefUse(d, u, v) <- ReadsFrom(u, b, v), Def(d, v), TemporaryOut(b, v);
 
@@ -426,7 +413,7 @@ fn stage_2(finished: &mut Finished) {
 
         FromEntryLarge(f) <-
             Function(f, _),
-            Aggregate4(groups),
+            Aggregate3(groups),
             for each in groups.get((f,)), let value = each,
             (value > 10000);
 
@@ -448,7 +435,7 @@ fn stage_2(finished: &mut Finished) {
 
         JoinBlock(j) <-
             Reachable(j),
-            Aggregate5(groups),
+            Aggregate4(groups),
             for each in groups.get((j,)), let value = each,
             (value > 1);
 
@@ -471,14 +458,10 @@ fn stage_2(finished: &mut Finished) {
         |values| functors::max(values.iter().map(|value| (value,))).next(),
     );
     let groups_4 = support::tables::Groups::new(
-        finished.assigns.iter().map(|&(a, b)| ((b,), ())),
-        |values| functors::count(values.iter().copied()).next(),
-    );
-    let groups_5 = support::tables::Groups::new(
         finished.block.iter().map(|&(a, b, c)| ((b,), ())),
         |values| functors::count(values.iter().copied()).next(),
     );
-    let groups_6 = support::tables::Groups::new(
+    let groups_5 = support::tables::Groups::new(
         finished.join_block_solutions.iter().map(|&(a, b)| ((a,), ())),
         |values| functors::count(values.iter().copied()).next(),
     );
@@ -511,7 +494,6 @@ fn stage_2(finished: &mut Finished) {
     rules.extend([Aggregate2(&groups_3)]);
     rules.extend([Aggregate3(&groups_4)]);
     rules.extend([Aggregate4(&groups_5)]);
-    rules.extend([Aggregate5(&groups_6)]);
     let derived = rules.run_with_hasher::<rustc_hash::FxBuildHasher>();
     finished.merged_variable = derived.0.into_iter().map(|MergedVariable(a)| (a,)).collect();
     finished.reaches_in = derived.1.into_iter().map(|ReachesIn(a, b)| (a, b)).collect();
@@ -557,41 +539,41 @@ fn stage_3(finished: &mut Finished) {
         struct FromEntryAvoids(Symbol, Symbol);
         @output struct FromEntryUnavoidable(Symbol, Symbol);
         @output struct Dominates(Symbol, Symbol);
-        @input struct Aggregate6<'a>(&'a support::tables::Groups<(Symbol, i32), i32>);
-        @input struct Aggregate7<'a>(&'a support::tables::Groups<(Symbol, i32, i32), i32>);
+        @input struct Aggregate5<'a>(&'a support::tables::Groups<(Symbol, i32), i32>);
+        @input struct Aggregate6<'a>(&'a support::tables::Groups<(Symbol, i32, i32), i32>);
+        @input struct Aggregate7<'a>(&'a support::tables::Groups<(Symbol, i32), i32>);
         @input struct Aggregate8<'a>(&'a support::tables::Groups<(Symbol, i32), i32>);
-        @input struct Aggregate9<'a>(&'a support::tables::Groups<(Symbol, i32), i32>);
-        @input struct Aggregate10<'a>(&'a support::tables::Groups<(Symbol, Symbol), i32>);
-        @input struct Aggregate11<'a>(&'a support::tables::Groups<(Symbol, i32), i32>);
+        @input struct Aggregate9<'a>(&'a support::tables::Groups<(Symbol, Symbol), i32>);
+        @input struct Aggregate10<'a>(&'a support::tables::Groups<(Symbol, i32), i32>);
 
         FromEntryNextSource(f, v, -1, w) <-
             FromEntryPlaced(f, v, _),
-            Aggregate6(groups),
+            Aggregate5(groups),
             for each in groups.get((f, v)), let w = each;
         FromEntryNextSource(f, v, u, w) <-
             FromEntrySource(f, v, u),
-            Aggregate7(groups),
+            Aggregate6(groups),
             for each in groups.get((f, v, u)), let w = each;
 
         FromEntryLastEarlierSource(f, v, u) <-
             FromEntryPlaced(f, v, _),
-            Aggregate8(groups),
+            Aggregate7(groups),
             for each in groups.get((f, v)), let u = each;
 
         FromEntryLastSource(f, v, u) <-
             FromEntryPlaced(f, v, _),
-            Aggregate9(groups),
+            Aggregate8(groups),
             for each in groups.get((f, v)), let u = each;
 
         FromEntryDisordered(f) <-
             FromEntryLarge(f),
             ReachableIn(f, b),
-            Aggregate10(groups),
+            Aggregate9(groups),
             for each in groups.get((f, b)), let value = each,
             (value != 1);
         FromEntryDisordered(f) <-
             FromEntryPlaced(f, v, _),
-            Aggregate11(groups),
+            Aggregate10(groups),
             for each in groups.get((f, v)), let value = each,
             (value > 1);
         FromEntryDisordered(f) <- FromEntryPlaced(f, v, _), !FromEntryLastEarlierSource(f, v, _);
@@ -702,12 +684,12 @@ fn stage_3(finished: &mut Finished) {
     rules.extend(finished.from_entry_large.iter().map(|&(a,)| FromEntryLarge(a)));
     rules.extend(finished.from_entry_placed.iter().map(|&(a, b, c)| FromEntryPlaced(a, b, c)));
     rules.extend(finished.from_entry_source.iter().map(|&(a, b, c)| FromEntrySource(a, b, c)));
-    rules.extend([Aggregate6(&groups_1)]);
-    rules.extend([Aggregate7(&groups_2)]);
-    rules.extend([Aggregate8(&groups_3)]);
-    rules.extend([Aggregate9(&groups_4)]);
-    rules.extend([Aggregate10(&groups_5)]);
-    rules.extend([Aggregate11(&groups_6)]);
+    rules.extend([Aggregate5(&groups_1)]);
+    rules.extend([Aggregate6(&groups_2)]);
+    rules.extend([Aggregate7(&groups_3)]);
+    rules.extend([Aggregate8(&groups_4)]);
+    rules.extend([Aggregate9(&groups_5)]);
+    rules.extend([Aggregate10(&groups_6)]);
     let derived = rules.run_with_hasher::<rustc_hash::FxBuildHasher>();
     finished.from_entry_climbed_to = derived.0.into_iter().map(|FromEntryClimbedTo(a, b)| (a, b)).collect();
     finished.from_entry_in_sets = derived.1.into_iter().map(|FromEntryInSets(a, b)| (a, b)).collect();
@@ -733,11 +715,11 @@ fn stage_4(finished: &mut Finished) {
         @output struct PhiMinimal(Symbol, Symbol);
         @output struct PhiSemiPruned(Symbol, Symbol);
         @output struct Phi(Symbol, Symbol);
-        @input struct Aggregate12<'a>(&'a support::tables::Groups<(Symbol,), i32>);
+        @input struct Aggregate11<'a>(&'a support::tables::Groups<(Symbol,), i32>);
 
         FromEntryDepth(n, b) <-
             FromEntryInSets(_, b),
-            Aggregate12(groups),
+            Aggregate11(groups),
             for each in groups.get((b,)), let n = each;
 
         Idom(b, p) <-
@@ -771,7 +753,7 @@ fn stage_4(finished: &mut Finished) {
     rules.extend(finished.from_entry_in_sets.iter().map(|&(a, b)| FromEntryInSets(a, b)));
     rules.extend(finished.from_entry_unavoidable.iter().map(|&(a, b)| FromEntryUnavoidable(a, b)));
     rules.extend(finished.crosses_blocks.iter().map(|&(a,)| CrossesBlocks(a)));
-    rules.extend([Aggregate12(&groups_1)]);
+    rules.extend([Aggregate11(&groups_1)]);
     let derived = rules.run_with_hasher::<rustc_hash::FxBuildHasher>();
     finished.idom = derived.0.into_iter().map(|Idom(a, b)| (a, b)).collect();
     finished.frontier = derived.1.into_iter().map(|Frontier(a, b)| (a, b)).collect();
