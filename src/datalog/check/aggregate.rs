@@ -1,7 +1,7 @@
 //! Flattens aggregates, following Soufflé's scoping rules. A variable in the aggregated expression is local to the
 //! aggregate, even if the same name is bound outside. So is one that gets its value outside only from the
-//! aggregate's own result. A variable that is used outside but bound only inside is a
-//! *witness*: it takes the values for which the minimum or maximum is reached.
+//! aggregate's own result. A variable that is used outside but bound only inside is a *witness*: it takes the values
+//! for which the minimum or maximum is reached.
 
 use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;

@@ -140,7 +140,11 @@ impl<'p> Job<'p> {
 
     /// A magic relation of the stratum that has too many values for demand to pay.
     fn outgrown_demand(self, relations: &[Relation]) -> Option<RelationId> {
-        let is_outgrown = |&(&id, relation): &(&RelationId, &Relation)| matches!(self.program.relations[id].demand, Demand::Magic { most, .. } if relation.len() > most);
+        let is_outgrown =
+            |&(&id, relation): &(&RelationId, &Relation)| match self.program.relations[id].demand {
+                Demand::Magic { most, .. } => relation.len() > most,
+                _ => false,
+            };
         self.stratum.relations.iter().zip(relations).find(is_outgrown).map(|(&id, _)| id)
     }
 

@@ -1,8 +1,8 @@
 //! The scheduler. It starts each stratum once those that it reads are finished, several in parallel, and frees a
 //! relation when its last reader is done. If several strata fail, the first in the program's order is reported.
 //!
-//! A stratum that proves large can ask for rules that evaluate it on demand, or that do without it. The scheduler then starts no more
-//! strata, and hands those rules to its caller.
+//! A stratum that proves large can ask for rules that evaluate it on demand, or that do without it. The scheduler
+//! then starts no more strata, and hands those rules to its caller.
 
 use std::collections::BinaryHeap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

@@ -133,7 +133,11 @@ impl<'p> Builder<'p, '_> {
                 (*rows, is_shared) = (Rows::Shared, true);
             }
         }
-        let state = &state.unparked(|variable| matches!(ending, Ending::Emit(head, set_column) if only_at(head, variable, set_column)));
+        let state = &state.unparked(|variable| match ending {
+            Ending::Emit(head, set_column) => only_at(head, variable, set_column),
+            Ending::Exclude(excluded) => excluded == variable,
+            _ => false,
+        });
         self.shift(&state.shifts, &mut steps);
         let open = state.open_variable();
         let stays_open = match ending {
@@ -447,7 +451,10 @@ impl<'p> Builder<'p, '_> {
         let best = search::search(self.planner, &goal).swap_remove(0);
         let ending = if aggregator == Aggregator::Any { Ending::Stop } else { Ending::Fold(aggregate) };
         // Threads that share a job must all walk the same way, so none can stop at a best value of its own.
-        let stops_early = |chosen: &&Move| matches!(&chosen.action, Action::Read { range: Some(range), .. } if range.is_best_first);
+        let stops_early = |chosen: &&Move| match &chosen.action {
+            Action::Read { range: Some(range), .. } => range.is_best_first,
+            _ => false,
+        };
         let is_single = aggregate.given.is_empty()
             && aggregate.distinct_by.is_none()
             && aggregator != Aggregator::Any

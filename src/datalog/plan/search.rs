@@ -44,7 +44,9 @@ impl<'p> Goal<'p> {
         else {
             return None;
         };
-        let gives_it = |literal: &Literal| matches!(literal, Literal::Atom(atom) if atom.terms.contains(&Term::Variable(variable)));
+        let gives_it = |literal: &Literal| {
+            matches!(literal, Literal::Atom(_)) && literal.variables().any(|own| own == variable)
+        };
         let only_reads =
             body.iter().all(|literal| matches!(literal, Literal::Atom(_) | Literal::Negation(_)));
         (only_reads && body.iter().any(gives_it)).then(|| {

@@ -1,7 +1,7 @@
 //! Replaces a relation by its rules. A join of small relations can be quadratic in size though its readers only look
 //! up a few of its tuples, as with the kill sets of a gen/kill analysis. When such a relation proves large, each
-//! `!r(…)` becomes one test for each rule of `r`, that its body has no solution. A plain `r(…)` becomes the body of its
-//! only rule. Then `r` is never computed.
+//! `!r(…)` becomes one test for each rule of `r`, that its body has no solution. A plain `r(…)` becomes the body of
+//! its only rule. Then `r` is never computed.
 
 use index_vec::IndexVec;
 use itertools::Itertools;
@@ -58,7 +58,10 @@ pub fn rewrite<'p>(
     planner: Planner<'p, '_>,
 ) -> Option<Program> {
     let rules = rules.iter().map(|&rule| &*program.rules[rule]).collect_vec();
-    let is_use = |literal: &Literal| matches!(literal, Literal::Atom(atom) | Literal::Negation(atom) if atom.relation == relation);
+    let is_use = |literal: &Literal| match literal {
+        Literal::Atom(atom) | Literal::Negation(atom) => atom.relation == relation,
+        _ => false,
+    };
     // This includes the rules that a guard has replaced, since those come back if it is withdrawn.
     let readers = program.rules.iter_enumerated().filter(|(_, reader)| reader.body.iter().any(is_use));
     let mut unfolded = Vec::new();

@@ -4,6 +4,8 @@ mod aggregate;
 mod distinct;
 mod exclude;
 mod fold;
+mod fuel;
+mod lookup;
 mod range;
 
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -14,33 +16,14 @@ use smallvec::SmallVec;
 
 use self::distinct::Seen;
 use self::fold::Fold;
-use crate::datalog::plan::{End, Lookup, Pattern, Plan, Range, Register, Rows, SetUse, Source, Step, Tally};
+pub use self::fuel::Fuel;
+use self::fuel::{EMIT_COST, FUNCTOR_COST};
+use crate::datalog::plan::{End, Lookup, Plan, Register, Rows, SetUse, Step, Tally};
 use crate::datalog::store::parallel::Share;
-use crate::datalog::store::{Chunk, Filling, Index, Outbox, Relation, Table, View, chunks};
+use crate::datalog::store::{Chunk, Filling, Outbox, Relation, View, chunks};
 use crate::datalog::value::context::Context;
 use crate::datalog::value::functor::Workspace;
 use crate::datalog::value::{NIL, Value};
-
-/// How much work a run may do, in the units of the planner's estimates. Past that it stops, and what it has derived
-/// is right but not all.
-#[derive(Clone, Copy)]
-pub struct Fuel {
-    pub amount: usize,
-    /// Whether what goes into the head earns fuel back, so that only a run which gets nowhere is stopped.
-    pub is_refunded: bool,
-}
-
-impl Fuel {
-    pub const ENDLESS: Fuel = Fuel { amount: 1 << 60, is_refunded: false };
-
-    pub fn in_all(amount: usize) -> Fuel {
-        Fuel { amount: amount.min(Fuel::ENDLESS.amount), is_refunded: false }
-    }
-
-    pub fn unless_productive(amount: usize) -> Fuel {
-        Fuel { is_refunded: true, ..Fuel::in_all(amount) }
-    }
-}
 
 /// Memory that runs share, so that none has to allocate.
 #[derive(Default)]
@@ -108,19 +91,6 @@ pub struct Machine<'a> {
     pub outbox: &'a mut Outbox,
     /// Where the outbox can be emptied at any time.
     pub filling: Option<&'a Filling>,
-}
-
-/// The fuel for a functor or a record, and for a key that goes into the head. A turn of a loop takes one.
-const FUNCTOR_COST: isize = 6;
-const EMIT_COST: isize = 10;
-
-/// The fuel for finding a member in a set.
-#[inline(always)]
-fn search_cost(set: View) -> isize {
-    match set {
-        View::Flat(members) => (members.len() / 4 + 1).ilog2() as isize,
-        View::Paged(_) => 10,
-    }
 }
 
 /// The set that waits while another is open.
@@ -269,35 +239,6 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Pays for one turn of a loop.
-    #[inline(always)]
-    fn spend(&mut self) -> Flow {
-        self.fuel -= 1;
-        self.flow()
-    }
-
-    #[inline(always)]
-    fn flow(&mut self) -> Flow {
-        if self.is_exhausted() { Break(()) } else { Continue(()) }
-    }
-
-    /// Once it has said so, it stays so.
-    #[inline(always)]
-    pub fn is_exhausted(&mut self) -> bool {
-        self.fuel < 0 && !self.refuel()
-    }
-
-    #[cold]
-    fn refuel(&mut self) -> bool {
-        if let Some(refunded) = &mut self.refunded {
-            self.fuel += 2 * (self.outbox.load - std::mem::replace(refunded, self.outbox.load)) as isize;
-        }
-        if self.fuel < 0 {
-            self.refunded = None;
-        }
-        self.fuel >= 0
-    }
-
     #[cold]
     fn tally(
         &mut self,
@@ -370,194 +311,6 @@ impl<'a> Machine<'a> {
     fn collect(&mut self, wanted: &[Register]) -> Flow {
         self.scratch.found.insert(self.values(wanted));
         if self.scratch.found.len() > self.scratch.most_found { Break(()) } else { Continue(()) }
-    }
-
-    #[inline(always)]
-    fn key(&self, registers: &'a [Register]) -> impl ExactSizeIterator<Item = Value> + Clone {
-        registers.iter().map(|&register| self.registers[register])
-    }
-
-    #[inline(always)]
-    fn source(&self, lookup: &'a Lookup<'a>) -> (&'a Table, Option<&'a Index>) {
-        match lookup.source {
-            Source::Finished(table, index) => (table, index),
-            Source::Growing { member, layout, index } => {
-                let table = self.growing[member].table(layout);
-                (table, index.map(|index| table.index(index)))
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn fits(&mut self, pattern: &Pattern, key: &[Value]) -> bool {
-        pattern.binds.iter().for_each(|&(position, register)| self.registers[register] = key[position]);
-        pattern.tests.iter().all(|&(position, register)| self.registers[register] == key[position])
-    }
-
-    /// Visits the set of each row that matches, with the row's key in the registers.
-    #[inline(always)]
-    fn for_rows(
-        &mut self,
-        lookup: &'a Lookup<'a>,
-        mut visit: impl FnMut(&mut Self, View<'a>) -> Flow,
-    ) -> Flow {
-        let (table, index) = self.source(lookup);
-        self.fuel -= lookup.cost;
-        let mut try_row = std::convert::identity(
-            #[inline(always)]
-            |machine: &mut Self, (key, set): (&[Value], View<'a>)| {
-                machine.spend()?;
-                if machine.fits(&lookup.pattern, key) && !set.is_empty() {
-                    visit(machine, set)
-                } else {
-                    Continue(())
-                }
-            },
-        );
-        match (&lookup.rows, index) {
-            (Rows::Keyed(key), _) => match table.find(self.key(key)) {
-                Some(set) => try_row(self, (&[], set)),
-                None => Continue(()),
-            },
-            (Rows::Indexed(key), Some(index)) => {
-                let mut matches = index.matches(self.key(key));
-                while let Some(rows) = matches.next_few(table) {
-                    for row in rows {
-                        try_row(self, table.row(row))?;
-                    }
-                }
-                Continue(())
-            }
-            (Rows::Ordered(key, range), Some(index)) => {
-                self.for_rows_in_range((table, index), key, range, &mut try_row)
-            }
-            (rows, _) => self.for_all_rows(table, matches!(rows, Rows::Shared), try_row),
-        }
-    }
-
-    #[inline(never)]
-    fn for_all_rows(
-        &mut self,
-        table: &'a Table,
-        is_shared: bool,
-        mut try_row: impl FnMut(&mut Self, (&[Value], View<'a>)) -> Flow,
-    ) -> Flow {
-        let mut whole = Share::all();
-        let offer = if is_shared { &mut self.share } else { &mut whole }.offer(table.block_count());
-        while let Some(blocks) = if is_shared { &mut self.share } else { &mut whole }.take(&offer) {
-            for block in blocks {
-                for row in table.block(block) {
-                    try_row(self, row)?;
-                }
-            }
-        }
-        Continue(())
-    }
-
-    fn scan(
-        &mut self,
-        lookup: &'a Lookup<'a>,
-        set_use: SetUse,
-        rest: &'a [Step<'a>],
-        open: &[Chunk],
-        parked: Parked,
-    ) -> Flow {
-        self.for_rows(lookup, |machine, set| match set_use {
-            SetUse::Test(member) => {
-                machine.fuel -= search_cost(set);
-                if set.contains(machine.registers[member]) {
-                    machine.run(rest, open, parked)
-                } else {
-                    Continue(())
-                }
-            }
-            SetUse::Ignore => machine.run(rest, open, parked),
-            SetUse::Each(register) => set
-                .parts()
-                .try_for_each(|part| machine.each(chunks::values(part), register, rest, open, parked)),
-            // Every later step treats members one by one, so a large set can go through in parts.
-            SetUse::Open => set.parts().try_for_each(|part| machine.run(rest, part, parked)),
-            SetUse::Intersect => {
-                // The smaller set is sought in the larger, which takes longer the more they differ.
-                let sizes = [open.len(), set.chunk_count()];
-                let (small, large) = (sizes[0].min(sizes[1]), sizes[0].max(sizes[1]));
-                let chunks = 8 + small * (2 + 2 * (large.ilog2() - small.ilog2()) as usize);
-                machine.with_set(rest, parked, chunks, |kept| set.keep_from(open, kept))
-            }
-        })
-    }
-
-    #[inline(never)]
-    fn scan_range(
-        &mut self,
-        lookup: &'a Lookup<'a>,
-        range: &Range,
-        rest: &'a [Step<'a>],
-        parked: Parked,
-    ) -> Flow {
-        self.for_rows(lookup, |machine, set| machine.open_range(set, range, rest, parked))
-    }
-
-    /// Goes from each member of a set to the set that it is the key of. This pair of steps is the inner loop of many
-    /// joins, so it has a loop of its own, which finds the table once.
-    #[inline(never)]
-    fn follow_each(
-        &mut self,
-        members: &[Chunk],
-        register: Register,
-        lookup: &'a Lookup<'a>,
-        rest: &'a [Step<'a>],
-        parked: Parked,
-    ) -> Flow {
-        let (table, _) = self.source(lookup);
-        for value in chunks::values(members) {
-            self.fuel -= lookup.cost;
-            self.spend()?;
-            let Some(set) = table.find([value].into_iter()).filter(|set| !set.is_empty()) else { continue };
-            self.registers[register] = value;
-            match (set, rest) {
-                (View::Flat(open), [Step::End(End::Emit { key, member: None })]) => self.emit(key, open),
-                _ => set.parts().try_for_each(|part| self.run(rest, part, parked))?,
-            }
-        }
-        Continue(())
-    }
-
-    fn exists(&mut self, lookup: &'a Lookup<'a>, member: Option<Register>) -> bool {
-        let found = self.for_rows(lookup, |machine, set| {
-            machine.fuel -= search_cost(set);
-            if member.is_none_or(|member| set.contains(machine.registers[member])) {
-                Break(())
-            } else {
-                Continue(())
-            }
-        });
-        found.is_break()
-    }
-
-    fn subtract(
-        &mut self,
-        lookup: &'a Lookup<'a>,
-        rest: &'a [Step<'a>],
-        open: &[Chunk],
-        parked: Parked,
-    ) -> Flow {
-        let mut remaining: Option<Vec<Chunk>> = None;
-        let emptied = self.for_rows(lookup, |machine, set| {
-            let mut kept = machine.buffer();
-            machine.fuel -= open.len() as isize / 4;
-            set.remove_from(remaining.as_deref().unwrap_or(open), &mut kept);
-            let is_empty = kept.is_empty();
-            machine.scratch.buffers.extend(remaining.replace(kept));
-            if is_empty { Break(()) } else { Continue(()) }
-        });
-        let flow = if emptied.is_break() {
-            self.flow()
-        } else {
-            self.run(rest, remaining.as_deref().unwrap_or(open), parked)
-        };
-        self.scratch.buffers.extend(remaining);
-        flow
     }
 
     #[inline]
