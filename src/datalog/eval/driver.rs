@@ -7,7 +7,7 @@ use index_vec::IndexVec;
 
 use super::schedule::{self, Store};
 use super::{Evaluated, numbering};
-use crate::datalog::program::{Demand, Program, RelationId};
+use crate::datalog::program::{Declaration, Demand, Program, RelationId};
 use crate::datalog::store::{Relation, parallel};
 use crate::datalog::value::context::Context;
 use crate::datalog::value::functor::Functor;
@@ -38,7 +38,11 @@ pub fn evaluate(
     monitor: &Monitor,
 ) -> Evaluated {
     let wanted = goal.wanted;
-    let tuples: usize = relations.iter().map(Relation::len).sum();
+    // Facts among the rules are mostly tables of constants, which say nothing of the size of the input.
+    let not_stated = |(relation, declared): (&Relation, &Declaration)| {
+        relation.len().saturating_sub(declared.facts.len() / declared.stored_arity())
+    };
+    let tuples: usize = relations.iter().zip(&written.relations).map(not_stated).sum();
     let is_worth_rewriting = tuples >= TUPLES_PER_REWRITE * written.rules.len()
         || written.rules.iter().any(|rule| rule.use_of(Functor::Range).is_some());
     let first_rewrite =

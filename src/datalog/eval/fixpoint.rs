@@ -21,7 +21,7 @@ use crate::datalog::program::RuleId;
 use crate::datalog::store::parallel::{self, Share};
 use crate::datalog::store::{Chunk, Outbox, Relation, RowId, Segments, Set, Spread, chunks};
 
-/// The load that a batch aims at. A smaller one leaves its results to the next sooner, and stays in the cache.
+/// The load that a batch aims at, for each two threads. A smaller one leaves its results to the next sooner, and stays in the cache.
 const BATCH_LOAD: f64 = parallel::threshold(150_000, 500) as f64;
 
 /// From this load on, threads share a batch.
@@ -35,6 +35,9 @@ const DEAR: usize = parallel::threshold(8, 1);
 
 /// Where rows are too few for the threads, sets are cut into pieces of so many chunks.
 const PIECE: usize = parallel::threshold(64, 1);
+
+/// Threads claim deltas in blocks. One of at most so many counts as small.
+const FEW_DELTAS: usize = 8;
 
 /// What the rules have not seen yet, of one shard of a relation.
 #[derive(Default)]
@@ -172,7 +175,7 @@ impl<'p> Fixpoint<'p> {
             let (Member { pending, gain, .. }, spread) =
                 (&mut self.members[member], relations[member].primary().spread());
             let mut weight = 0;
-            let most = (BATCH_LOAD / *gain) as usize;
+            let most = (BATCH_LOAD * self.workers.len().div_ceil(2) as f64 / *gain) as usize;
             while let Some(row) = queue.pop_front() {
                 let (shard, local) = spread.split(row);
                 let grown = std::mem::take(&mut pending[shard].sets[local]);
@@ -329,7 +332,11 @@ impl<'p> Fixpoint<'p> {
             self.drop_plans(|_| true);
         }
         let table = relations[member].primary();
-        let piece = if is_shared && batch.len() < 8 * self.workers.len() { PIECE } else { usize::MAX };
+        let piece = match batch.len() / self.workers.len() {
+            ..8 if is_shared => PIECE,
+            8..64 if is_shared => 4 * PIECE,
+            _ => usize::MAX,
+        };
         let mut deltas = SmallVec::<[Delta; 32]>::with_capacity(batch.len());
         for (row, grown) in batch {
             for part in grown.view().parts() {
@@ -366,12 +373,17 @@ impl<'p> Fixpoint<'p> {
         let claimed = AtomicUsize::new(0);
         let workers = if is_shared { &mut self.workers[..] } else { &mut self.workers[..1] };
         let size = if is_shared { deltas.len().div_ceil(16 * workers.len()) } else { deltas.len() }.min(256);
+        // Where deltas are few, one of them may be much of the work, so each version of it is claimed by itself.
+        let group = if is_shared && size <= FEW_DELTAS { 1 } else { firing.len().max(1) };
+        let groups = firing.len().div_ceil(group);
+        let jobs = deltas.len().div_ceil(size) * groups;
         parallel::each(workers, true, |_, Worker { scratch, outboxes, tasks, has_doubts, work, outcome }| {
-            let mut starts = (0..)
-                .map(|block| if is_shared { claimed.fetch_add(size, Relaxed) } else { block * size })
-                .take_while(|&start| start < deltas.len());
-            *outcome = starts.try_for_each(|start| {
-                for &position in firing {
+            let mut claims = (0..)
+                .map(|next| if is_shared { claimed.fetch_add(1, Relaxed) } else { next })
+                .take_while(|&job| job < jobs);
+            *outcome = claims.try_for_each(|job| {
+                let start = job / groups * size;
+                for &position in &firing[job % groups * group..][..group] {
                     let version = &versions[position];
                     let task = &mut tasks[position];
                     let mut block = start..deltas.len().min(start + size);

@@ -3,13 +3,13 @@
 //! adopted if it does clearly less work on the same sample. Work is counted in steps and not in time, so a program
 //! on one thread is always planned alike.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::Job;
 use super::machine::{Fuel, Scratch};
 use super::runner::{Environment, Runner};
 use super::sampler::Weighted;
-use crate::datalog::plan::{Feedback, Plan, Planner};
+use crate::datalog::plan::{Feedback, Plan, Planner, Tally};
 use crate::datalog::program::Rule;
 use crate::datalog::store::{Table, parallel};
 use crate::datalog::value::Value;
@@ -65,7 +65,7 @@ pub struct Trial<'a, 'p> {
 pub type Variant<'p> = (&'p Rule, Option<usize>);
 
 /// What a plan has done with a sample.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Score {
     /// With each delta's weight. It is infinite if the plan has not come to the end.
     pub weighted: f64,
@@ -73,33 +73,71 @@ pub struct Score {
     work: usize,
 }
 
+/// How a trial run has gone.
+struct Outcome {
+    /// The number of deltas before the one at which it was stopped.
+    done: usize,
+    /// For those and that one.
+    score: Score,
+    tallies: Vec<Tally>,
+}
+
 impl Score {
+    fn add(&mut self, work: usize, weight: f64) {
+        self.work += work;
+        self.weighted += work as f64 * weight;
+    }
+
     pub fn is_clearly_below(self, other: Score) -> bool {
         self.weighted.is_finite() && self.weighted <= CLEAR_GAIN * other.weighted
     }
 }
 
 impl<'p> Trial<'_, 'p> {
-    /// Runs a plan until the sample is done, the fuel has run out or the weighted work is past the limit. Gives the
-    /// number of deltas that are done, and the score so far.
-    fn run(self, runner: &mut Runner<'p>, (rule, _): Variant, fuel: usize, limit: f64) -> (usize, Score) {
-        let scratch = &mut Scratch::default();
-        scratch.workspace.round = self.round;
-        let outbox = &mut Table::new(rule.head.terms.len(), self.set_column).outbox();
-        let Trial { planner, job, .. } = self;
-        let environment = &mut Environment { planner, context: job.context, scratch, outbox, filling: None };
-        let mut score = Score { weighted: 0.0, work: 0 };
-        for (done, &(delta, weight)) in self.sample.iter().enumerate() {
+    /// Runs a plan until the sample is done, the fuel has run out or the weighted work is past the limit.
+    fn run(self, plan: &Arc<Plan<'p>>, (rule, _): Variant, fuel: usize, limit: f64) -> Outcome {
+        // The number of deltas that have been claimed, what they have taken so far, and the first that was stopped.
+        let progress = Mutex::new((0, Score::default(), self.sample.len()));
+        let progress = || progress.lock().expect("nothing panics with it");
+        let claim = || {
+            let (claimed, score, stopped_at) = &mut *progress();
+            let &(delta, weight) = self.sample[..*stopped_at].get(*claimed)?;
+            *claimed += 1;
             let allowed = fuel.saturating_sub(score.work).min(((limit - score.weighted) / weight) as usize);
-            let run = runner.try_out(environment, &[delta], Fuel::in_all(allowed));
-            environment.outbox.discard();
-            score.work += run.work;
-            score.weighted += run.work as f64 * weight;
-            if run.deltas_done == 0 {
-                return (done, score);
+            Some((*claimed - 1, delta, weight, allowed))
+        };
+        let threads = if fuel > FIRST_REVIEW { parallel::size().min(self.sample.len()) } else { 1 };
+        let shares = parallel::together(threads, |_| {
+            let scratch = &mut Scratch::default();
+            scratch.workspace.round = self.round;
+            let outbox = &mut Table::new(rule.head.terms.len(), self.set_column).outbox();
+            let Trial { planner, job, .. } = self;
+            let environment =
+                &mut Environment { planner, context: job.context, scratch, outbox, filling: None };
+            let mut runner = Runner::new(plan.clone());
+            let mut works = Vec::new();
+            while let Some((position, delta, weight, allowed)) = claim() {
+                let run = runner.try_out(environment, &[delta], Fuel::in_all(allowed));
+                environment.outbox.discard();
+                works.push((position, run.work));
+                let (_, score, stopped_at) = &mut *progress();
+                score.add(run.work, weight);
+                if run.deltas_done == 0 {
+                    *stopped_at = position.min(*stopped_at);
+                }
             }
+            (works, runner.tallies().to_vec())
+        });
+
+        let mut outcome = Outcome { done: progress().2, score: Score::default(), tallies: Vec::new() };
+        for (works, tallies) in shares {
+            for (position, work) in works.into_iter().filter(|&(position, _)| position <= outcome.done) {
+                outcome.score.add(work, self.sample[position].1);
+            }
+            outcome.tallies.resize(tallies.len(), Tally::default());
+            outcome.tallies.iter_mut().zip(tallies).for_each(|(sum, tally)| sum.add(tally));
         }
-        (self.sample.len(), score)
+        outcome
     }
 
     /// Searches and measures in turn, until the search brings nothing new. Gives the best plan and its score. A run is
@@ -118,9 +156,9 @@ impl<'p> Trial<'_, 'p> {
             let score = known.unwrap_or_else(|| {
                 let limit =
                     tried.iter().map(|(_, score)| score.weighted).fold(CLEAR_GAIN * rival.weighted, f64::min);
-                let mut runner = Runner::new(counting.clone());
-                let (done, score) = self.run(&mut runner, variant, 2 * rival.work + LEAST_FUEL, limit);
-                feedback.learn(&counting.sites, runner.tallies());
+                let Outcome { done, score, tallies } =
+                    self.run(&counting, variant, 2 * rival.work + LEAST_FUEL, limit);
+                feedback.learn(&counting.sites, &tallies);
                 if done == self.sample.len() { score } else { Score { weighted: f64::INFINITY, ..score } }
             });
             best = best.filter(|(_, least)| least.weighted < score.weighted).or(Some((plan, score)));
@@ -147,7 +185,7 @@ impl Tuning {
         plan: &mut Arc<Plan<'p>>,
     ) -> Score {
         let fuel = (self.work / TRIAL_SHARE).clamp(LEAST_FUEL, MOST_FUEL);
-        let (done, mut old) = trial.run(&mut Runner::new(plan.clone()), variant, fuel, f64::INFINITY);
+        let Outcome { done, score: mut old, .. } = trial.run(plan, variant, fuel, f64::INFINITY);
         // All plans must get the same deltas. The one at which the old plan has stopped is among them, and its work so
         // far stands for the whole.
         trial.sample = &trial.sample[..trial.sample.len().min(done + 1)];

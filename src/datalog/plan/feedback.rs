@@ -49,6 +49,17 @@ pub struct Tally {
     pub work: f64,
 }
 
+impl Tally {
+    /// Takes in another thread's share.
+    pub fn add(&mut self, other: Tally) {
+        self.runs += other.runs;
+        self.tuples += other.tuples;
+        self.members += other.members;
+        self.chunks += other.chunks;
+        self.work += other.work;
+    }
+}
+
 /// What one way to evaluate a literal has given, for each run.
 #[derive(Clone, Copy)]
 pub struct Yield {
