@@ -27,6 +27,9 @@ const TOLERANCE: usize = 3;
 /// Its first run gets that fuel divided by this.
 const PILOT_SHARE: usize = 24;
 
+/// A first run that leaves no more than this gives no cause for concern.
+const SMALL_BYTES: usize = 6 << 20;
+
 /// What the rules of one stratum share. It is freed with the stratum.
 #[derive(Default)]
 pub struct Factored {
@@ -126,11 +129,11 @@ impl<'p> Job<'p> {
         let mut table = Table::new(rule.head.terms.len(), set_column);
         let plan = Arc::new(planner.commit(&candidates, set_column));
         let run = |table: &mut Table, fuel| self.run_once(&plan, table, Fuel::in_all(fuel), None) == Ok(true);
-        let allowed = TOLERANCE * estimate + LEAST_FUEL / 100;
+        let allowed = TOLERANCE * estimate + LEAST_FUEL;
         // A short first run shows whether the result would dwarf what it is made of.
-        let is_finished = run(&mut table, allowed / PILOT_SHARE)
-            || table.bytes() <= read.iter().map(|table| table.bytes()).sum::<usize>()
-                && run(&mut table, allowed);
+        let most_bytes = read.iter().map(|table| table.bytes()).sum::<usize>().max(SMALL_BYTES);
+        let is_finished =
+            run(&mut table, allowed / PILOT_SHARE) || table.bytes() <= most_bytes && run(&mut table, allowed);
         *fuel = fuel.saturating_sub(if is_finished { estimate } else { allowed });
         let outcome = is_finished.then(|| {
             table.pack();

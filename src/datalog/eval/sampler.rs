@@ -13,6 +13,14 @@ const MOST: usize = parallel::threshold(64, 4);
 /// A delta that stands for so many like it.
 pub type Weighted<'a> = (Delta<'a>, f64);
 
+/// The middle one of about so many pieces of a set, and a weight by which it stands for the whole. A trial run has
+/// little fuel, and learns more from pieces of many deltas than from a few whole ones.
+fn piece_of(members: &[Chunk], pieces: usize, weight: f64) -> (&[Chunk], f64) {
+    let length = members.len().div_ceil(pieces.max(1));
+    let piece = &members[(members.len() - length) / 2..][..length];
+    (piece, weight * members.len() as f64 / length as f64)
+}
+
 pub struct Sampler {
     kept: Vec<(Values, Vec<Chunk>, f64)>,
     stride: usize,
@@ -43,7 +51,9 @@ impl Sampler {
     #[cold]
     fn keep(&mut self, (key, members): Delta, work: usize) {
         let weight = (self.stride as f64 / (work + self.bonus).max(1) as f64).max(1.0);
-        self.kept.push((key.into(), members.to_vec(), weight));
+        let pieces = work.div_ceil(self.stride / 8 + 1);
+        let (piece, weight) = piece_of(members, pieces, weight);
+        self.kept.push((key.into(), piece.to_vec(), weight));
         self.bonus = (self.pending / self.skipped / 2).min(self.stride / 16);
         self.pending %= self.stride;
         self.skipped = 0;

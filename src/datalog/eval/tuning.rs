@@ -19,7 +19,7 @@ const FIRST_REVIEW: usize = parallel::threshold(300_000, 60);
 
 /// By so much the work must grow until the next review, after one that changed the plan and after one that did not.
 const GROWTH_AFTER_CHANGE: usize = 2;
-const GROWTH: usize = 4;
+const GROWTH: usize = 3;
 
 /// A run is stopped when it takes so many times its estimate.
 const TOLERANCE: f64 = parallel::threshold(10, 1) as f64;
