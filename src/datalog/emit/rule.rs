@@ -226,7 +226,7 @@ impl Body<'_, '_, '_> {
             .map(|side| if manner == Kind::Float { receiver(&side, kind) + ".0" } else { side });
         self.tests.push(match sides {
             [Term::Constant(left), Term::Constant(right)] => {
-                comparison.holds(manner, left, right, &self.writer.speller.context).to_string()
+                comparison.holds(manner, left, right, self.writer.speller.context).to_string()
             }
             _ if comparison == Comparison::Equal => format!("{left} == {right}"),
             _ => format!("{left} {comparison} {right}"),

@@ -14,6 +14,9 @@ use crate::datalog::value::context::Context;
 use crate::datalog::value::number::FIRST_INTERNED;
 use crate::datalog::value::{Kind, Value};
 
+/// A key and its set.
+type Row<'k, 'a> = (&'k [Value], View<'a>);
+
 const SIGN: Value = 1 << 31;
 
 /// Ranges of bit patterns, the one with the lower numbers first.
@@ -147,7 +150,7 @@ impl<'a> Machine<'a> {
         (table, index): (&'a Table, &'a Index),
         key: &[Register],
         range: &Range,
-        try_row: &mut dyn FnMut(&mut Self, (&[Value], View<'a>)) -> Flow,
+        try_row: &mut dyn FnMut(&mut Self, Row<'_, 'a>) -> Flow,
     ) -> Flow {
         let key = self.values(key);
         for run in self.runs_of(range) {
