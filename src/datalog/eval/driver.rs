@@ -67,16 +67,7 @@ pub fn evaluate(
             store.finished.push(false);
         }
         match schedule::run(program, &mut store, first, goal, context, monitor)? {
-            Some(next) => {
-                // What a stratum has derived before it was unfolded is of no use.
-                let still_needed = next.needed_for(wanted);
-                for id in
-                    needed.indices().filter(|&id| needed[id] && !still_needed[id] && !store.finished[id])
-                {
-                    store.relations[id] = Some(Arc::new(Relation::new(written.relations[id].stored_arity())));
-                }
-                rewritten = Some(Arc::new(next));
-            }
+            Some(next) => rewritten = Some(Arc::new(next)),
             None => return Evaluated::Ok(()),
         }
     };

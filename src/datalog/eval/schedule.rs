@@ -232,6 +232,10 @@ impl<'p> Schedule<'p> {
         match outcome {
             Ok(_) if job.is_cancelled() => Vec::new(),
             Ok(_) if is_stopped => {
+                // If another stratum's request is granted first, this one must be able to make the same one again.
+                if may_unfold {
+                    relations[0].take();
+                }
                 let mut state = self.state();
                 let own = stratum.relations.iter().copied().zip(relations.into_iter().map(Arc::new));
                 for (id, relation) in read.iter().map(|(&id, relation)| (id, relation.clone())).chain(own) {
