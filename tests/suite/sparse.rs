@@ -141,7 +141,7 @@ fn no_run_contradicts_a_constant_and_every_form_runs_alike() {
 fn control_flow_answers_meet_their_definitions() {
     let (analyzer, mut irreducible) =
         (analyzer("postdominates control_dependent natural_loop irreducible irreducible_entry"), 0);
-    for seed in 0..crate::common::cases(600).max(200) {
+    for seed in 0..600 {
         let graph = Graph::random(&mut Rng::with_seed(seed), &["+"]);
         let (answers, text) = (analyze(&analyzer, Language::Tac, &graph.text), &graph.text);
         let all = || iproduct!(graph.ids(), graph.ids());
@@ -190,15 +190,14 @@ fn control_flow_answers_meet_their_definitions() {
             }
         }
     }
-    assert!(irreducible > 8, "{irreducible}");
+    assert!(irreducible > 30);
 }
 
 #[test]
 fn available_and_very_busy_expressions_hold_on_every_path() {
     let (analyzer, mut held) = (analyzer("available_in very_busy_in"), 0);
-    for graph in (0..crate::common::cases(900).max(300))
-        .map(|seed| Graph::random(&mut Rng::with_seed(seed), &["+"]))
-        .filter(Graph::always_ends)
+    for graph in
+        (0..900).map(|seed| Graph::random(&mut Rng::with_seed(seed), &["+"])).filter(Graph::always_ends)
     {
         let (answers, reachable) =
             (analyze(&analyzer, Language::Tac, &graph.text), graph.reach([0], |_| true));
@@ -236,7 +235,7 @@ fn available_and_very_busy_expressions_hold_on_every_path() {
             assert_eq!(BTreeSet::from_iter(ours), expected, "{relation}\n{}", graph.text);
         }
     }
-    assert!(held > 120, "{held}");
+    assert!(held > 500, "{held}");
 }
 
 #[test]

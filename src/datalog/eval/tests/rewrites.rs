@@ -168,7 +168,7 @@ fn each_rewrite_keeps_the_wanted_relation() {
             seen.iter_mut().for_each(|(sign, count)| *count += usize::from(shown.contains(*sign)));
         }
     }
-    assert!(seen.iter().all(|&(_, count)| count >= 30), "{seen:?}");
+    assert!(seen.iter().all(|&(_, count)| count >= 50), "{seen:?}");
 }
 
 #[test]
